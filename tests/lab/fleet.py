@@ -1,0 +1,151 @@
+"""A named set of hosts on a private bridge that has no route out."""
+
+import json
+import shlex
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import debian, machine, process, root
+from .boot import remove_cgroup
+from .cache import cached, write
+from .host import Host
+from .machine import CACHE, SOURCE, run
+from .provision import provision
+from .spec import KERNEL, HostSpec
+
+SUBNET = "10.77.0"
+MASTER = f"{SUBNET}.1:5050"
+_SSH_OPTIONS = (
+    "StrictHostKeyChecking=no UserKnownHostsFile=/dev/null LogLevel=error BatchMode=yes ConnectTimeout=3 "
+    "ControlMaster=auto ControlPersist=60 ServerAliveInterval=5 ServerAliveCountMax=6 IdentitiesOnly=yes"
+)
+
+
+class Fleet:
+    """All state is in one folder, so that separate commands (Molecule's create and destroy) share a fleet."""
+
+    def __init__(self, name: str) -> None:
+        self.folder = CACHE / "run" / name
+        self.inventory = self.folder / "inventory"
+
+    def __enter__(self) -> "Fleet":
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.destroy()
+
+    @property
+    def _cgroup(self) -> Path:
+        return machine.cgroup2_root() / f"gpufleet-lab-{self.folder.name}"
+
+    def start(self) -> None:
+        """Start the bridge, whose namespace is held open by the Mesos master stand-in."""
+        machine.require()
+        debian.mirror()
+        self.destroy()
+        (self.folder / "hosts").mkdir(parents=True)
+        self.inventory.mkdir()
+        run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.folder / "key")
+        process.start_in_new_network(self.folder, "lab.guest.mesos_master")
+        _ip(self.folder, "link add br0 type bridge", f"addr add {SUBNET}.1/24 dev br0", "link set br0 up")
+        options = [f"-o{option}" for option in (*_SSH_OPTIONS.split(), f"ControlPath={self.folder}/%r-%h.sock")]
+        ssh = [*process.in_network(self.folder), "ssh", "-F/dev/null", f"-i{self.folder}/key", *options]
+        write(self.folder, "ssh", f'#!/bin/sh\nexec {shlex.join(ssh)} "$@"\n', 0o755)
+
+    def add(self, *specs: HostSpec) -> list[Host]:
+        hosts = [self._boot(spec) for spec in specs]
+        for spec, host in zip(specs, hosts, strict=True):
+            host.wait()
+            if spec.mesos:
+                host.run("dpkg -i /srv/debian/pool/main/aventer-mesos_*.deb; systemctl enable mesos-agent")
+        return hosts
+
+    def host(self, name: str) -> Host:
+        return Host(self.folder / "hosts" / name)
+
+    def hosts(self) -> list[Host]:
+        return [Host(address.parent) for address in sorted(self.folder.glob("hosts/*/address"))]
+
+    def _boot(self, spec: HostSpec) -> Host:
+        layers = [*([_driver_layer(spec.driver)] if spec.driver else []), root.base()]
+        shares = {"opt/lab": SOURCE, "opt/lab-bin": root.binaries(), "srv/debian": debian.mirror()}
+        # Addresses are not reused: the bridge and the master would remember the earlier host.
+        with (self.folder / "leases").open("a") as leases:
+            leases.write(".")
+            number = leases.tell() + 1
+        address = f"{SUBNET}.{number}"
+        folder = self.folder / "hosts" / spec.name
+        for name in ("upper", "work", "root"):
+            (folder / name).mkdir(parents=True)
+        write(folder, "address", address)
+        provision(folder / "upper", spec, address, MASTER, self.folder / "key")
+        settings = {"layers": layers, "shares": shares, "cgroup": self._cgroup / spec.name}
+        write(folder, "boot.json", json.dumps(settings, default=str))
+        pid = process.start_in_new_network(folder, "lab.boot", "supervise", str(folder))
+        _ip(
+            self.folder, f"link add v{number} type veth peer name eth0 netns {pid}", f"link set v{number} master br0 up"
+        )
+        _ip(folder, f"addr add {address}/24 dev eth0", "link set eth0 up")
+        variables = {
+            "ansible_host": address,
+            "ansible_user": "ops",
+            "ansible_ssh_executable": str(self.folder / "ssh"),
+            "ansible_ssh_transfer_method": "piped",
+            "ansible_pipelining": True,
+            "ansible_python_interpreter": "/usr/bin/python3",
+            **spec.variables,
+        }
+        write(self.inventory, f"{spec.name}.json", json.dumps({"lab": {"hosts": {spec.name: variables}}}))
+        return Host(folder)
+
+    def _power_off(self, host: Host) -> None:
+        for socket in self.folder.glob(f"*-{host.address}.sock"):
+            process.capture("ssh", "-F/dev/null", "-O", "exit", "-S", socket, "lab")
+        process.stop(host.folder)
+        remove_cgroup(self._cgroup / host.name)
+
+    def remove(self, hosts: Iterable[Host]) -> None:
+        for host in hosts:
+            self._power_off(host)
+            shutil.rmtree(host.folder)
+            (self.inventory / f"{host.name}.json").unlink(missing_ok=True)
+
+    def destroy(self) -> None:
+        if not self.folder.exists():
+            return
+        self.remove(self.hosts())
+        process.stop(self.folder)
+        remove_cgroup(self._cgroup)
+        shutil.rmtree(self.folder)
+
+    def snapshot(self, host: Host, folder: Path) -> None:
+        """Turn what a host has written into a layer for other hosts."""
+        self._power_off(host)
+        (host.folder / "upper").rename(folder)
+
+
+def _ip(owner: Path, *commands: str) -> None:
+    run(*process.in_network(owner), "ip", "-batch", "-", stdin="\n".join(("link set lo up", *commands, "")))
+
+
+def _driver_layer(which: str) -> Path:
+    version = debian.driver_versions()[which]
+    install = f"""
+        sed -i 's/ main / main contrib non-free /' /etc/apt/sources.list
+        printf 'Package: src:nvidia-graphics-drivers\\nPin: version {version}-*\\nPin-Priority: 1001\\n' \\
+            > /etc/apt/preferences.d/lab
+        apt-get -q update
+        apt-get -qy install --no-install-recommends linux-headers-{KERNEL} {debian.HEADLESS}
+        rm -r /etc/apt/preferences.d/lab /var/log/journal
+    """
+
+    def build(folder: Path) -> None:
+        with Fleet(f"layer-{which}") as fleet:
+            (host,) = fleet.add(HostSpec("builder"))
+            host.run(install)
+            fleet.snapshot(host, folder)
+
+    inputs = (debian.downloads(), root.binaries(), install, SOURCE / "guest/compile-module")
+    return cached(f"driver-{which}", f"installing driver {version} in a layer", build, *inputs)

@@ -1,0 +1,144 @@
+"""Stand-in Mesos agent: judges its flags, opens NVML, recovers its identity and registers.
+
+A test gives it a task by writing /run/lab/tasks/NAME with "checkpointed" or anything else in it.
+"""
+
+import ctypes
+import json
+import os
+import socket
+import struct
+import sys
+import threading
+import time
+import urllib.request
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .mesos_http import Answer, server
+from .mesos_rules import Identity, Refused, check_recovery, judge, parse_flags
+
+TASKS = Path("/run/lab/tasks")
+
+
+def _count_gpus() -> int:
+    try:
+        nvml = ctypes.CDLL("libnvidia-ml.so.1")
+    except OSError:
+        raise Refused("Cannot create the Nvidia GPU isolator: NVML is not available") from None
+    if not hasattr(nvml, "nvmlDeviceGetMinorNumber"):
+        raise Refused("Failed to nvml::initialize: Failed to load symbol 'nvmlDeviceGetMinorNumber'")
+    nvml.nvmlErrorString.restype = ctypes.c_char_p
+    error = nvml.nvmlInit_v2()
+    if error:
+        raise Refused(f"Failed to nvml::initialize: nvmlInit failed: {nvml.nvmlErrorString(error).decode()}")
+    if not Path("/dev/nvidia-uvm").exists() and os.system("nvidia-modprobe -u -c 0"):
+        raise Refused("Failed to load '/dev/nvidia-uvm': Failed to execute 'nvidia-modprobe -u -c 0'")
+    count = ctypes.c_uint()
+    nvml.nvmlDeviceGetCount(ctypes.byref(count))
+    return count.value
+
+
+def _field(number: int, content: bytes) -> bytes:
+    size = bytes([len(content)] if len(content) < 128 else [len(content) & 127 | 128, len(content) >> 7])
+    return bytes([number << 3 | 2]) + size + content
+
+
+def slave_info(hostname: str, identity: Identity) -> bytes:
+    """The checkpoint as Mesos writes it: a length, then a SlaveInfo message of mesos.proto."""
+    message = _field(1, hostname.encode())
+    for key, value in identity.scalars.items():
+        name, role = key.rstrip(")").split("(")
+        scalar = _field(3, b"\x09" + struct.pack("<d", value))
+        message += _field(3, _field(1, name.encode()) + b"\x10\x00" + scalar + _field(6, role.encode()))
+    message += b"\x38\x01\x40\xbb\x27"  # checkpoint = true, port = 5051
+    return struct.pack("=I", len(message)) + message
+
+
+def recover(work_dir: Path, identity: Identity, policy: str, boot_id: str) -> str:
+    """Return the agent's id: the earlier one if it still fits, a new one only after a reboot or a reset."""
+    meta = work_dir / "meta"
+    latest = meta / "slaves/latest"
+    if latest.exists():
+        try:
+            check_recovery(Identity(*json.loads((latest / "lab.json").read_text())), identity, policy)
+        except Refused:
+            if (meta / "boot_id").read_text() == boot_id:
+                raise
+            latest.unlink()
+    if not latest.exists():
+        folder = meta / "slaves" / f"{uuid.uuid4()}-S0"
+        folder.mkdir(parents=True)
+        latest.symlink_to(folder)
+    (latest / "lab.json").write_text(json.dumps(identity))
+    (latest / "slave.info").write_bytes(slave_info(socket.gethostname(), identity))
+    (meta / "boot_id").write_text(boot_id)
+    return latest.resolve().name
+
+
+def state(agent_id: str, flags: dict[str, str], identity: Identity, tasks: dict[str, bool]) -> dict[str, Any]:
+    frameworks = [
+        {
+            "name": "lab",
+            "checkpoint": checkpointed,
+            "executors": [{"id": name, "tasks": [{"id": name, "state": "TASK_RUNNING"}], "queued_tasks": []}],
+        }
+        for name, checkpointed in tasks.items()
+    ]
+    return {
+        "version": "1.11.0",
+        "id": agent_id,
+        "hostname": socket.gethostname(),
+        "master_hostname": flags["master"].split("//")[-1].split(":")[0],
+        "resources": {"gpus": float(identity.gpus)},
+        "flags": flags,
+        "frameworks": frameworks,
+    }
+
+
+def _tasks() -> dict[str, bool]:
+    return {path.name: path.read_text().strip() == "checkpointed" for path in TASKS.glob("*")}
+
+
+def _keep_registering(master: str, registration: dict[str, Any]) -> None:
+    # There is no ZooKeeper here: its host is taken to be the leader, on the usual port.
+    leader = master[5:].split(":")[0] + ":5050" if master.startswith("zk://") else master.replace(":5052", ":5050")
+    headers = {"Content-Type": "application/json"}
+    request = urllib.request.Request(f"http://{leader}/lab/register", json.dumps(registration).encode(), headers)
+    while True:
+        if not Path("/etc/lab/faults/agent-cannot-register").exists():
+            with suppress(OSError):
+                urllib.request.urlopen(request, timeout=2).close()
+        time.sleep(0.5)
+
+
+def main() -> None:
+    if sys.argv[1:] == ["--version"]:
+        print("mesos 1.11.0")
+        return
+    try:
+        flags = parse_flags(sys.argv[1:], os.environ)
+        identity = judge(flags, _count_gpus, lambda path: Path(path).is_char_device())
+        boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        agent_id = recover(Path(flags["work_dir"]), identity, flags.get("reconfiguration_policy", "equal"), boot_id)
+    except Refused as refusal:
+        sys.exit(f"EXIT with status 1: {refusal}")
+    for name, checkpointed in _tasks().items():
+        if not checkpointed:
+            (TASKS / name).unlink()
+
+    def route(path: str, _: Any) -> Answer:
+        if path != "/state":
+            return (200, "") if path == "/health" else (404, "")
+        if flags.get("authenticate_http_readonly") == "true":
+            return 401, "401 Unauthorized."
+        return 200, state(agent_id, flags, identity, _tasks())
+
+    hostname, port = socket.gethostname(), int(flags.get("port", 5051))
+    listener = server(flags.get("ip", ""), port, route)
+    pid = f"slave(1)@{socket.gethostbyname(hostname)}:{port}"
+    registration = {"id": agent_id, "hostname": hostname, "pid": pid, "scalars": identity.scalars}
+    threading.Thread(target=_keep_registering, args=(flags["master"], registration), daemon=True).start()
+    listener.serve_forever()

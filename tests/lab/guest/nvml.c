@@ -1,0 +1,158 @@
+/* A small libnvidia-ml.so.1 that answers from the kernel stand-in's /run/lab/gpus.
+ * Its version is the end of its own file name. -DDRIVER_319 leaves out what driver 319 lacks. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { OK, UNINITIALIZED, INVALID, NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND = 6, NOT_LOADED = 9, LOST = 15, MISMATCH = 18 };
+enum { MAX_GPUS = 32, MAX_MIG = 7, AMPERE = 7 };
+
+typedef struct {
+    char address[16], uuid[96], name[96];
+    unsigned device_id, minor, memory_mib, architecture, cc_major, cc_minor, mig_count, instance;
+} Device;
+typedef struct { char legacy[16]; unsigned domain, bus, device, device_id, subsystem; char bus_id[32]; } PciInfo;
+typedef struct { unsigned long long total, free, used; } Memory;
+
+static Device gpus[MAX_GPUS];
+static unsigned count;
+static char version[32];
+static int control = -1;
+
+static int exists(const char *prefix, const char *name) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s%s", prefix, name);
+    return !access(path, F_OK);
+}
+
+/* Like the real library, have the real nvidia-modprobe load the module and make missing nodes. */
+static void make_node(const char *path, unsigned minor) {
+    char command[64];
+    snprintf(command, sizeof command, "nvidia-modprobe -c %u 2>/dev/null", minor);
+    if (access(path, F_OK) && system(command) && !geteuid()) {
+        if (!system("modprobe -q nvidia")) mknod(path, S_IFCHR | 0666, 195 << 8 | minor);
+    }
+}
+
+int nvmlInit_v2(void) {
+    while (exists("/etc/lab/faults/", "nvml-hangs")) sleep(1);
+    Dl_info self;
+    char path[PATH_MAX], loaded[32] = "";
+    dladdr(nvmlInit_v2, &self);
+    snprintf(version, sizeof version, "%s", strstr(realpath(self.dli_fname, path), ".so.") + 4);
+    make_node("/dev/nvidiactl", 255);
+    FILE *file = fopen("/sys/module/nvidia/version", "r");
+    if (!file) return NOT_LOADED;
+    int fields = fscanf(file, "%31s", loaded);
+    fclose(file);
+    if (fields != 1 || strcmp(loaded, version)) return MISMATCH;
+    if (access("/dev/nvidiactl", R_OK | W_OK)) return NO_PERMISSION;
+    if (control < 0) control = open("/dev/nvidiactl", O_PATH | O_CLOEXEC);
+    if (atoi(version) >= 450) mkdir("/dev/nvidia-caps", 0755);
+    file = fopen("/run/lab/gpus", "r");
+    for (count = 0; count < MAX_GPUS; count++) {
+        Device *d = &gpus[count];
+        if (fscanf(file, "%15s %95s %u %u %u %u %u %u %u %95[^\n]", d->address, d->uuid, &d->device_id, &d->minor,
+                   &d->memory_mib, &d->architecture, &d->cc_major, &d->cc_minor, &d->mig_count, d->name) != 10) break;
+        snprintf(path, sizeof path, "/dev/nvidia%u", d->minor);
+        make_node(path, d->minor);
+    }
+    fclose(file);
+    return OK;
+}
+
+int nvmlShutdown(void) { close(control); control = -1; return OK; }
+
+const char *nvmlErrorString(int code) {
+    switch (code) {
+    case NOT_SUPPORTED: return "Not Supported";
+    case NO_PERMISSION: return "Insufficient Permissions";
+    case NOT_LOADED: return "Driver Not Loaded";
+    case LOST: return "GPU is lost";
+    case MISMATCH: return "Driver/library version mismatch";
+    default: return "Unknown Error";
+    }
+}
+
+int nvmlSystemGetDriverVersion(char *out, unsigned size) { snprintf(out, size, "%s", version); return OK; }
+int nvmlDeviceGetCount_v2(unsigned *out) { *out = count; return OK; }
+int nvmlDeviceGetCount(unsigned *out) { return nvmlDeviceGetCount_v2(out); }
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, Device **out) {
+    if (index >= count) return INVALID;
+    *out = &gpus[index];
+    return exists("/run/lab/lost-", gpus[index].address) ? LOST : OK;
+}
+int nvmlDeviceGetHandleByIndex(unsigned index, Device **out) { return nvmlDeviceGetHandleByIndex_v2(index, out); }
+int nvmlDeviceGetName(Device *d, char *out, unsigned size) { snprintf(out, size, "%s", d->name); return OK; }
+int nvmlDeviceGetUUID(Device *d, char *out, unsigned size) { snprintf(out, size, "%s", d->uuid); return OK; }
+
+int nvmlDeviceGetMemoryInfo(Device *d, Memory *out) {
+    out->total = out->free = (unsigned long long)d->memory_mib << 20;
+    out->used = 0;
+    return OK;
+}
+
+int nvmlDeviceGetPciInfo_v2(Device *d, PciInfo *out) {
+    sscanf(d->address, "%x:%x:%x", &out->domain, &out->bus, &out->device);
+    snprintf(out->legacy, sizeof out->legacy, "%04X:%02X:%02X.0", out->domain, out->bus, out->device);
+    snprintf(out->bus_id, sizeof out->bus_id, "%08X:%02X:%02X.0", out->domain, out->bus, out->device);
+    out->device_id = d->device_id << 16 | 0x10DE;
+    return OK;
+}
+
+int nvmlDeviceGetPersistenceMode(Device *d, int *out) { *out = exists("/run/lab/persistent-", d->address); return OK; }
+
+int nvmlDeviceSetPersistenceMode(Device *d, int on) {
+    char path[64];
+    if (geteuid()) return NO_PERMISSION;
+    snprintf(path, sizeof path, "/run/lab/persistent-%s", d->address);
+    if (on) close(creat(path, 0644)); else unlink(path);
+    return OK;
+}
+
+#ifndef DRIVER_319
+int nvmlInitWithFlags(unsigned flags) { return nvmlInit_v2(); }
+int nvmlDeviceGetPciInfo_v3(Device *d, PciInfo *out) { return nvmlDeviceGetPciInfo_v2(d, out); }
+int nvmlDeviceGetMinorNumber(Device *d, unsigned *out) { *out = d->minor; return OK; }
+int nvmlDeviceGetArchitecture(Device *d, unsigned *out) { *out = d->architecture; return OK; }
+int nvmlDeviceGetMaxMigDeviceCount(Device *d, unsigned *out) { *out = MAX_MIG; return OK; }
+int nvmlDeviceGetGpuInstanceId(Device *d, unsigned *out) { *out = d->instance; return OK; }
+int nvmlDeviceGetComputeInstanceId(Device *d, unsigned *out) { *out = 0; return OK; }
+
+int nvmlSystemGetCudaDriverVersion(int *out) {
+    static const int levels[][2] = {{620, 13050}, {595, 13020}, {590, 13010}, {580, 13000}, {570, 12080},
+                                    {550, 12040}, {535, 12020}, {0, 11040}};
+    int row = 0;
+    while (atoi(version) < levels[row][0]) row++;
+    *out = levels[row][1];
+    return OK;
+}
+
+int nvmlDeviceGetCudaComputeCapability(Device *d, int *major, int *minor) {
+    *major = d->cc_major;
+    *minor = d->cc_minor;
+    return OK;
+}
+
+int nvmlDeviceGetMigMode(Device *d, unsigned *current, unsigned *pending) {
+    *current = *pending = d->mig_count > 0;
+    return d->architecture < AMPERE ? NOT_SUPPORTED : OK;
+}
+
+int nvmlDeviceGetMigDeviceHandleByIndex(Device *d, unsigned index, Device **out) {
+    static Device instances[MAX_GPUS][MAX_MIG];
+    if (index >= d->mig_count) return NOT_FOUND;
+    *out = &instances[d - gpus][index];
+    **out = *d;
+    (*out)->instance = index + 3;
+    (*out)->memory_mib = d->memory_mib / 8;
+    return OK;
+}
+#endif

@@ -1,0 +1,90 @@
+"""The files that make a copy of the root tree into one particular host."""
+
+import json
+import shutil
+import uuid
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+
+from .cache import write
+from .debian import launcher
+from .machine import LabError
+from .root import SUITE
+from .spec import KERNEL, HostSpec
+
+# These would reach the real kernel, or start work that no test asked for.
+_MASKED = """
+systemd-binfmt.service systemd-sysctl.service systemd-modules-load.service systemd-pstore.service
+systemd-random-seed.service systemd-timesyncd.service systemd-udevd.service systemd-udev-trigger.service
+systemd-udevd-control.socket systemd-udevd-kernel.socket systemd-journald-audit.socket
+proc-sys-fs-binfmt_misc.automount sys-kernel-debug.mount sys-kernel-tracing.mount sys-kernel-config.mount
+sys-fs-fuse-connections.mount dev-hugepages.mount console-getty.service getty-static.service
+apt-daily.timer apt-daily-upgrade.timer fstrim.timer e2scrub_all.timer e2scrub_reap.service dnf-makecache.timer
+"""
+_COLDPLUG = """\
+[Unit]
+Description=Load GPU modules as udev would (lab stand-in)
+DefaultDependencies=no
+Before=sysinit.target
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart=/usr/local/sbin/lab-kernel coldplug
+"""
+_DKMS_NAMES = ("nvidia", "nvidia-current", "nvidia-current-open", "nvidia-tesla-470")
+_DKMS_OVERRIDE = 'MAKE[0]="sh /opt/lab/guest/compile-module $PACKAGE_VERSION $PACKAGE_NAME"\n'
+
+
+def provision(upper: Path, spec: HostSpec, address: str, master: str, key: Path) -> None:
+    files = {
+        "/etc/hostname": spec.name + "\n",
+        "/etc/hosts": f"127.0.0.1 localhost\n{address} {spec.name}\n",
+        "/etc/resolv.conf": "",
+        "/etc/machine-id": uuid.uuid4().hex + "\n",
+        "/etc/ssh/authorized_keys": key.with_suffix(".pub").read_text(),
+        "/etc/ssh/sshd_config.d/lab.conf": "AuthorizedKeysFile /etc/ssh/authorized_keys\n",
+        "/etc/sysusers.d/lab.conf": "u ops 1000 operator /home/ops /bin/bash\n",
+        "/etc/tmpfiles.d/lab.conf": "d /home/ops 0755 ops ops\n",
+        "/etc/systemd/system/systemd-sysusers.service.d/lab.conf": "[Unit]\nConditionPathExists=\n",
+        "/etc/systemd/system/lab-coldplug.service": _COLDPLUG,
+        "/etc/ld.so.preload": "/opt/lab-bin/shim.so\n",
+        # As on a newly installed Debian, contrib and non-free are not enabled.
+        "/etc/apt/sources.list": f"deb [trusted=yes] file:/srv/debian {SUITE} main non-free-firmware\n",
+        "/etc/dpkg/dpkg.cfg.d/lab": "post-invoke=sh /opt/lab/guest/replace-userspace\n",
+        "/etc/lab/kernel": KERNEL + "\n",
+        "/etc/lab/faults/.keep": "",
+        "/etc/lab/hardware.json": json.dumps(
+            {
+                key: value
+                for key, value in asdict(spec).items()
+                if key in ("gpus", "nvswitches", "nouveau", "secure_boot")
+            }
+        ),
+        f"/boot/vmlinuz-{KERNEL}": "",
+        f"/usr/lib/modules/{KERNEL}/modules.dep": "",
+        "/usr/local/sbin/lab-kernel": launcher("kernel"),
+        **{f"/etc/dkms/{name}.conf": _DKMS_OVERRIDE for name in _DKMS_NAMES},
+        **({"/etc/mesos/zk": master + "\n"} if spec.mesos else {}),
+        **spec.files,
+    }
+    for path, text in files.items():
+        write(upper, path, text, 0o755 if text.startswith("#!") else 0o644)
+    write(upper, "/etc/sudoers.d/ops", "ops ALL=(ALL) NOPASSWD: ALL\n", 0o440)
+    write(upper, "/etc/ssh/ssh_host_ed25519_key", key.read_text(), 0o600)
+    units = upper / "etc/systemd/system"
+    for unit in _MASKED.split():
+        (units / unit).symlink_to("/dev/null")
+    (units / "sysinit.target.wants").mkdir(exist_ok=True)
+    (units / "sysinit.target.wants/lab-coldplug.service").symlink_to("../lab-coldplug.service")
+    if spec.pynvml:
+        _copy_pynvml(upper / "usr/local/lib/python3.11/dist-packages")
+
+
+def _copy_pynvml(site: Path) -> None:
+    found = find_spec("pynvml")
+    if not found or not found.origin:
+        raise LabError("nvidia-ml-py is not installed beside the lab; run `make setup`")
+    site.mkdir(parents=True)
+    shutil.copy(found.origin, site)

@@ -1,0 +1,69 @@
+"""The Debian root tree that every lab host shares, and the programs compiled in it."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from .cache import cached
+from .machine import CACHE, SOURCE, run
+
+SUITE = "bookworm"
+PACKAGES = (
+    "systemd,systemd-sysv,dbus,udev,openssh-server,python3,sudo,iproute2,procps,kmod,pciutils,ca-certificates,"
+    "gcc,libc6-dev,make,dpkg-dev,patch,lsb-release,gnupg,dnf,dnf-plugins-core,rpm,createrepo-c"
+)
+_ENTER = """
+set -e
+mount -t overlay overlay -o "lowerdir=$1,upperdir=$2/upper,workdir=$2/work" "$2/root"
+cd "$2/root"
+mkdir -p out opt/lab
+mount --bind "$3" out
+mount -o bind,ro "$4" opt/lab
+mount -t proc proc proc
+mount --rbind /dev dev
+rm -f etc/resolv.conf
+cp -L /etc/resolv.conf /etc/hosts etc/
+exec chroot . env PATH=/usr/sbin:/usr/bin LC_ALL=C HOME=/root TMPDIR=/tmp bash -euo pipefail -c "$5"
+"""
+_COMPILE = """
+cd /opt/lab/guest
+gcc -O -Wall -Werror -shared -fPIC -o /out/shim.so shim.c
+gcc -O -Wall -Werror -shared -fPIC -Wl,-soname,libnvidia-ml.so.1 -o /out/nvml.so nvml.c
+gcc -O -Wall -Werror -shared -fPIC -Wl,-soname,libnvidia-ml.so.1 -DDRIVER_319 -o /out/nvml-319.so nvml.c
+"""
+
+
+def base() -> Path:
+    return cached("root", f"building a Debian {SUITE} root, about a minute", _bootstrap, SUITE, PACKAGES)
+
+
+def _bootstrap(folder: Path) -> None:
+    mirror = os.environ.get("GPUFLEET_LAB_MIRROR")
+    run(
+        "mmdebstrap",
+        "--mode=root",
+        "--variant=apt",
+        f"--include={PACKAGES}",
+        "--dpkgopt=force-unsafe-io",
+        "--dpkgopt=path-exclude=/usr/share/locale/*",
+        '--aptopt=Acquire::Languages "none"',
+        SUITE,
+        folder,
+        *([mirror] if mirror else []),
+    )
+    for key in folder.glob("etc/ssh/ssh_host_*"):
+        key.unlink()
+
+
+def in_root(script: str, out: Path) -> None:
+    """Run a build script in a throwaway copy of the root, with `out` at /out."""
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        for name in ("upper", "work", "root"):
+            Path(scratch, name).mkdir()
+        enter = ("sh", "-c", _ENTER, "enter", base(), scratch, out, SOURCE, script)
+        run("unshare", "--mount", "--pid", "--fork", "--kill-child", *enter)
+
+
+def binaries() -> Path:
+    sources = sorted(SOURCE.glob("guest/*.c"))
+    return cached("bin", "compiling the stand-ins", lambda out: in_root(_COMPILE, out), base(), _COMPILE, *sources)
