@@ -1,0 +1,45 @@
+"""Every file that the collection owns on a host."""
+
+from . import services
+
+HEADER = "# Managed by gpufleet.nvidia. Changes are overwritten.\n"
+
+APT_PIN = "/etc/apt/preferences.d/00-gpufleet-{component}.pref"  # the first matching pin wins
+APT_COMPONENTS = "/etc/apt/sources.list.d/gpufleet-components.sources"
+APT_REPOSITORY = "/etc/apt/sources.list.d/gpufleet-nvidia.list"
+APT_KEY = "/etc/apt/keyrings/gpufleet-nvidia.asc"
+DNF_LOCKS = "/etc/dnf/plugins/versionlock.list"  # shared with the operator's own locks
+DNF_LOCK_PLUGIN = "/etc/dnf/plugins/versionlock.conf"
+DNF_STREAM = "/etc/dnf/modules.d/nvidia-driver.module"
+DNF_REPOSITORY = "/etc/yum.repos.d/gpufleet-nvidia.repo"
+DNF_KEY = "/etc/pki/rpm-gpg/RPM-GPG-KEY-gpufleet-nvidia"
+REPOSITORY_FILES = (APT_COMPONENTS, APT_REPOSITORY, APT_KEY, DNF_REPOSITORY, DNF_KEY)
+
+DRIVER_OPTIONS = "/etc/modprobe.d/gpufleet-driver.conf"
+FABRIC_MODULES = "/etc/modules-load.d/gpufleet-fabric.conf"
+CUDA_PROFILE = "/etc/profile.d/gpufleet-cuda.sh"
+CUDA_DEFAULT = "/usr/local/cuda"
+
+DEVICE_OPTIONS = "/etc/modprobe.d/zz-gpufleet-devices.conf"  # the last value of an option wins
+DEVICES_SCRIPT = "/usr/local/sbin/gpufleet-devices"
+DEVICES_UNIT = f"/etc/systemd/system/{services.DEVICES_UNIT}"
+DEVICES_RULES = "/etc/udev/rules.d/71-gpufleet-devices.rules"
+
+AGENT_HOLD = "/etc/systemd/system/{unit}.d/gpufleet-hold.conf"
+AGENT_HOLDS = tuple(AGENT_HOLD.format(unit=unit) for unit in services.AGENT_UNITS)
+MESOS_DROP_IN = "/etc/systemd/system/{unit}.d/gpufleet.conf"
+MESOS_ENVIRONMENT = "/etc/gpufleet/mesos-agent.env"
+MESOS_PREPARE = "/usr/local/sbin/gpufleet-mesos-prepare"
+MESOS_CANARY = "/var/lib/gpufleet/mesos_canary"
+IMEX_OPTIONS = "/etc/modprobe.d/zz-gpufleet-imex.conf"
+GRUB_CGROUPS = "/etc/default/grub.d/gpufleet-cgroups.cfg"
+MESOS_RECORD = "/var/lib/gpufleet/mesos_agent.json"
+
+# What is owed until the next boot, which settles all three.
+RELOAD_OWED = "/run/gpufleet/reload-owed"
+UNLOAD_FAILED = "/run/gpufleet/unload-failed"
+STOPPED_UNITS = "/run/gpufleet/stopped-units"
+
+
+def pin_file(manager: str, component: str) -> str:
+    return APT_PIN.format(component=component) if manager == "apt" else DNF_LOCKS

@@ -1,0 +1,168 @@
+"""The Host record: all that `gpu_facts` knows. Whatever is unknown is None."""
+
+from typing import Any, Dict, NamedTuple, Optional, Tuple
+
+from .version import CLUSTERD_RELEASE
+
+SCHEMA_VERSION = 1
+
+
+class MigDevice(NamedTuple):
+    index: Optional[int]  # type: ignore[assignment]
+    gpu_instance_id: Optional[int]
+    compute_instance_id: Optional[int]
+    memory_mib: Optional[int]
+
+
+class Gpu(NamedTuple):
+    pci_address: str
+    index: Optional[int] = None  # type: ignore[assignment]
+    minor: Optional[int] = None
+    uuid: Optional[str] = None
+    name: Optional[str] = None
+    pci_device_id: Optional[str] = None
+    architecture: Optional[str] = None
+    compute_capability: Optional[str] = None
+    memory_mib: Optional[int] = None
+    numa_node: Optional[int] = None
+    cpu_affinity: Optional[str] = None
+    kernel_driver: Optional[str] = None
+    persistence_mode: Optional[bool] = None
+    mig_enabled: Optional[bool] = None
+    mig_devices: Tuple[MigDevice, ...] = ()
+    status: Optional[str] = None
+
+    @property
+    def is_on_nouveau(self) -> bool:
+        """Bound to one of the kernel's own drivers: nouveau, or its successor nova."""
+        return (self.kernel_driver or "").lower().startswith(("nouveau", "nova"))
+
+    @property
+    def label(self) -> str:
+        return f"{self.name or (self.architecture or 'NVIDIA').capitalize() + ' GPU'} at {self.pci_address}"
+
+
+class Driver(NamedTuple):
+    loaded_version: Optional[str] = None
+    installed_version: Optional[str] = None
+    library_version: Optional[str] = None
+    kernel_module: Optional[str] = None
+    installed_kernel_module: Optional[str] = None
+    next_boot_version: Optional[str] = None
+    cuda_version: Optional[str] = None
+    libcuda: Optional[str] = None
+    source: Optional[str] = None
+    packages: Dict[str, str] = {}  # noqa: RUF012 (records are never changed in place)
+    pinned: bool = False
+    reboot_required: bool = False
+
+
+class Toolkit(NamedTuple):
+    version: str
+    path: str
+
+
+class Cuda(NamedTuple):
+    toolkits: Tuple[Toolkit, ...] = ()
+    default: Optional[str] = None
+
+
+class DeviceNode(NamedTuple):
+    path: str
+    type: str
+    major: Optional[int]
+    minor: Optional[int]
+    mode: Optional[str]
+
+
+class Agent(NamedTuple):
+    """An installed scheduler agent."""
+
+    version: Optional[str]
+    package: Optional[str]
+    unit: Optional[str]
+    enabled: bool
+    active: bool
+
+
+class Mesos(NamedTuple):
+    version: Optional[str]
+    package: Optional[str]
+    unit: Optional[str]
+    enabled: bool
+    active: bool
+    package_version: Optional[str] = None
+    clusterd: bool = False
+    layout: Optional[str] = None
+    flags: Dict[str, str] = {}  # noqa: RUF012 (only those that bear on GPUs: others may hold secrets)
+    prepared: bool = False  # whether our drop-in runs before each start
+    ldcache_readable: Optional[bool] = None
+    missing_nvml_symbols: Tuple[str, ...] = ()
+    stale_volume: Optional[str] = None
+
+    @property
+    def release(self) -> str:
+        return CLUSTERD_RELEASE if self.clusterd else self.version or "1.11.0"
+
+    @property
+    def runs_images(self) -> bool:
+        return bool(self.flags.get("image_providers"))
+
+
+class Schedulers(NamedTuple):
+    mesos: Optional[Mesos] = None
+    slurm: Optional[Agent] = None
+
+
+class Platform(NamedTuple):
+    hostname: str
+    kernel: str
+    next_kernel: str
+    architecture: str
+    distribution: Optional[str] = None
+    distribution_version: Optional[str] = None
+    family: Optional[str] = None
+    cgroups: Optional[str] = None
+    secure_boot: Optional[bool] = None
+    nvswitch: Optional[str] = None
+
+
+class Probe(NamedTuple):
+    answered: bool
+    reason: Optional[str] = None
+
+
+class Host(NamedTuple):
+    platform: Platform
+    gpus: Tuple[Gpu, ...] = ()
+    driver: Driver = Driver()
+    cuda: Cuda = Cuda()
+    devices: Tuple[DeviceNode, ...] = ()
+    schedulers: Schedulers = Schedulers()
+    probes: Dict[str, Probe] = {}  # noqa: RUF012
+    gathered_at: str = ""
+
+    @property
+    def own_gpus(self) -> Tuple[Gpu, ...]:
+        """A GPU bound to vfio-pci belongs to a virtual machine."""
+        return tuple(gpu for gpu in self.gpus if "vfio" not in (gpu.kernel_driver or ""))
+
+    @property
+    def nvml_answered(self) -> bool:
+        return any(probe.answered for name, probe in self.probes.items() if name in ("nvml", "nvidia_smi"))
+
+    @property
+    def nvml_silence(self) -> Tuple[str, ...]:
+        """Why neither route to NVML answered."""
+        return tuple(f"{name}: {self.probes[name].reason}" for name in ("nvml", "nvidia_smi") if name in self.probes)
+
+
+def plain(value: Any) -> Any:
+    """Turn records into the dictionaries and lists that a module can return."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, (tuple, list)):
+        return [plain(item) for item in value]
+    return value

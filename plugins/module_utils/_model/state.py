@@ -1,0 +1,70 @@
+"""What planning needs to know beyond the facts: units, files and running work."""
+
+from typing import Dict, NamedTuple, Optional, Tuple
+
+Files = Dict[str, Optional[str]]  # contents by path; None where there is no such file
+
+
+class Unit(NamedTuple):
+    name: str
+    exists: bool = False
+    enabled: bool = False
+    masked: bool = False
+    active: bool = False  # includes a unit that waits to be restarted
+    pid: int = 0
+    kill_mode: str = ""
+    needs_reload: bool = False
+
+
+class Task(NamedTuple):
+    name: str
+    checkpointed: bool
+
+
+class Activity(NamedTuple):
+    gpu_processes: Tuple[str, ...] = ()
+    tasks: Tuple[str, ...] = ()
+    accepting_agents: Tuple[str, ...] = ()
+    holders: Tuple[str, ...] = ()  # running units that keep the driver open and can be stopped
+    dormant_agents: Tuple[str, ...] = ()  # stopped, but a boot would start them
+
+    @property
+    def work(self) -> Tuple[str, ...]:
+        """Why the host is not idle."""
+        return (
+            *(f"{process} has a GPU open" for process in self.gpu_processes),
+            *(f"{task} is running" for task in self.tasks),
+            *(f"{agent} accepts work" for agent in self.accepting_agents),
+        )
+
+
+class KernelModule(NamedTuple):
+    version: str
+    flavour: str
+    path: str = ""
+
+
+class Kernel(NamedTuple):
+    release: str
+    module: Optional[KernelModule]
+    has_headers: bool
+    has_initramfs: bool = False
+    initramfs_is_stale: bool = False
+
+
+class ModuleState(NamedTuple):
+    """The kernel module's surroundings, which both the driver and the device nodes depend on."""
+
+    kernels: Tuple[Kernel, ...]  # the running one, then the one that boots next if that is another
+    parameters: Dict[str, str]  # of the loaded module, as /proc/driver/nvidia/params names them
+    files: Files
+    units: Dict[str, Unit]
+    activity: Activity
+    key_enrolled: Optional[bool] = None  # under Secure Boot: whether the firmware trusts DKMS's key
+
+
+class Outlook(NamedTuple):
+    """What the driver's plan means for the components after it."""
+
+    driver_version: Optional[str] = None  # once the plan has run
+    driver_is_coming: bool = False

@@ -1,0 +1,106 @@
+"""Steps. One list of them gives `changed`, the diff, check mode and the real run."""
+
+from typing import NamedTuple, Optional, Tuple, Union
+
+from .finding import Finding
+from .package import Access, Package, Transaction
+
+
+class ChangeFile(NamedTuple):
+    path: str
+    before: Optional[str]
+    after: Optional[str]  # None removes the file
+    mode: int = 0o644
+
+    def reverse(self) -> "ChangeFile":
+        return self._replace(before=self.after, after=self.before)
+
+
+class ChangeLink(NamedTuple):
+    path: str
+    target: Optional[str]
+
+
+class Command(NamedTuple):
+    argv: Tuple[str, ...]
+
+
+class ChangePackages(NamedTuple):
+    access: Access
+    transaction: Transaction
+    before: Tuple[Package, ...]  # the installed versions of what it touches
+    undo: Tuple[ChangeFile, ...]  # written beforehand, and put back if it fails
+
+
+class BuildModule(NamedTuple):
+    kernel: str
+    version: str
+
+
+class UnloadModules(NamedTuple):
+    holders: Tuple[str, ...]
+
+
+class LoadModules(NamedTuple):
+    create_nodes: bool
+
+
+class ResumeUnits(NamedTuple):
+    """Start what UnloadModules stopped."""
+
+
+class Reboot(NamedTuple):
+    """Carried out by the role: a module cannot outlive its host."""
+
+
+class StartAgent(NamedTuple):
+    unit: str
+    gpus: int
+    was_running: bool
+    reset_identity: Optional[str]  # the link to remove while the agent is stopped
+    undo: Tuple[ChangeFile, ...]
+
+
+class RunCanary(NamedTuple):
+    unit: str
+    command: str
+    image: Optional[str]
+    role: str
+
+
+Action = Union[
+    ChangeFile,
+    ChangeLink,
+    Command,
+    ChangePackages,
+    BuildModule,
+    UnloadModules,
+    LoadModules,
+    ResumeUnits,
+    Reboot,
+    StartAgent,
+    RunCanary,
+]
+
+
+class Step(NamedTuple):
+    summary: str
+    action: Optional[Action]
+
+    @property
+    def deferred(self) -> bool:
+        return self.action is None
+
+
+def deferred(summary: str, until: str) -> Step:
+    return Step(f"{summary} (deferred until {until})", None)
+
+
+class Plan(NamedTuple):
+    findings: Tuple[Finding, ...] = ()
+    steps: Tuple[Step, ...] = ()
+    cures: Tuple[str, ...] = ()  # ids of the host's findings that these steps put right
+    driver_version: Optional[str] = None
+
+    def has(self, kind: type) -> bool:
+        return any(isinstance(step.action, kind) for step in self.steps)

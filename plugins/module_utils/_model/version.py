@@ -1,0 +1,101 @@
+"""Versions stay text, as NVIDIA writes them, and are compared as tuples of integers."""
+
+import re
+from typing import NamedTuple, Optional, Tuple
+
+from .error import FleetError
+
+# Clusterd calls itself 1.11.0 but descends from the unreleased 1.12, so the rules place it after that.
+CLUSTERD_RELEASE = "1.13.0"
+
+
+def numbers(version: str) -> Tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"\d+", version))
+
+
+def branch_of(version: str) -> int:
+    return numbers(version)[0]
+
+
+def at_least(version: str, floor: str) -> bool:
+    """A version that is only a branch stands for the newest of that branch."""
+    given = numbers(version)
+    return given >= (numbers(floor)[:1] if len(given) == 1 else numbers(floor))
+
+
+def without_epoch(package_version: str) -> str:
+    return package_version.split(":", 1)[-1]
+
+
+def upstream(package_version: str) -> str:
+    """`3:580.95.05-1.el9` is 580.95.05."""
+    return re.split(r"[-~+]", without_epoch(package_version))[0]
+
+
+def package_order(package_version: str) -> Tuple[Tuple[int, int, str], ...]:
+    """Orders the versions of one package as dpkg and rpm do for the forms that NVIDIA's packages take."""
+    parts = re.findall(r"~|\d+|[A-Za-z]+", without_epoch(package_version))
+    ranked = [(-1, 0, "") if part == "~" else (2, int(part), "") if part.isdigit() else (1, 0, part) for part in parts]
+    return (*ranked, (0, 0, ""))
+
+
+class DriverRequest(NamedTuple):
+    """A branch, an exact version, or an exact version with its package revision."""
+
+    version: str
+    package_version: Optional[str] = None
+
+    @property
+    def is_exact(self) -> bool:
+        return "." in self.version
+
+    def admits(self, package_version: str) -> bool:
+        if self.package_version:
+            return without_epoch(package_version) == self.package_version
+        wanted, given = numbers(self.version), numbers(upstream(package_version))
+        return (given if self.is_exact else given[:1]) == wanted
+
+    def __str__(self) -> str:
+        return self.package_version or self.version
+
+
+def parse_driver(value: object, name: str = "version") -> DriverRequest:
+    text = str(value).strip()
+    # NVIDIA's second field has two or three digits, so one digit means that YAML dropped a zero.
+    if isinstance(value, float) and re.fullmatch(r"\d+\.\d", text):
+        raise FleetError(
+            f"{name} was read as the number {text}, so a trailing zero may be lost. "
+            f'Put it in quotes, such as "{text.split(".")[0] if text.endswith(".0") else text + "0"}".'
+        )
+    match = re.fullmatch(r"[RrVv]?(?:\d+:)?(\d{3,4}(?:\.\d+){0,2})(-\d[\w.+~]*)?", text)
+    if not match or (match.group(2) and "." not in match.group(1)):
+        raise FleetError(
+            f'{name} must be a driver branch such as "580" or a version such as "580.95.05", not {text!r}.'
+        )
+    return DriverRequest(match.group(1), match.group(1) + match.group(2) if match.group(2) else None)
+
+
+def parse_cuda(value: object, name: str = "version") -> str:
+    """Return `12.9` or `12.9.1`."""
+    text = str(value).strip()
+    match = re.fullmatch(r"(?:v|cuda[- ]?)?(\d{1,2})[.-](\d{1,2})(\.\d+)?(?:-\d+)?", text, re.IGNORECASE)
+    if not match:
+        raise FleetError(f'{name} must be a CUDA version such as "13.0" or "12.9.1", not {text!r}.')
+    return f"{match.group(1)}.{match.group(2)}{match.group(3) or ''}"
+
+
+def parse_mesos(value: object, name: str = "version") -> str:
+    text = str(value).strip().lower()
+    if text == "clusterd" or re.fullmatch(r"v?1\.11\.0-0\.\d+\.\d+", text):
+        return CLUSTERD_RELEASE
+    if isinstance(value, float) and value == 1.1:
+        raise FleetError(f"{name} was read as the number 1.1, which may have been 1.10. Put it in quotes.")
+    match = re.fullmatch(r"v?(1\.\d+)(\.\d+)?(-.*)?", text)
+    if not match:
+        raise FleetError(f'{name} must be a Mesos release from 1.0 on, such as "1.11.0", or "clusterd"; not {text!r}.')
+    return match.group(1) + (match.group(2) or ".0")
+
+
+def cuda_release(version: str) -> str:
+    """`12.9.1` belongs to release 12.9."""
+    return ".".join(version.split(".")[:2])

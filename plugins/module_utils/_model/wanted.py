@@ -1,0 +1,73 @@
+"""The wanted state of each component, checked and normalised. The defaults are in `_options`."""
+
+from typing import NamedTuple, Optional, Tuple, Union
+
+from .version import DriverRequest
+
+GpuSelector = Union[int, str]  # an NVML index, a UUID or a PCI address
+
+
+class RepositoryWanted(NamedTuple):
+    add: bool
+    url: Optional[str]
+    key_url: Optional[str]
+    fingerprint: Optional[str]
+    proxy: Optional[str]
+    lock_timeout: int
+
+
+class DriverWanted(NamedTuple):
+    state: str
+    version: Optional[DriverRequest]
+    update: bool
+    kernel_module: str
+    source: str
+    packages: Tuple[str, ...]
+    module_options: Tuple[str, ...]  # lines for modprobe.d
+    fabric_manager: Optional[bool]  # None: where there is an NVSwitch
+    cuda_versions: Tuple[str, ...]
+    mesos_image_tasks: bool
+    allow_reboot: bool
+    repository: RepositoryWanted
+
+
+class CudaWanted(NamedTuple):
+    state: str
+    versions: Tuple[str, ...]
+    default: Optional[str]
+    profile: str
+    compat: bool
+    path: bool
+    driver_version: Optional[str]
+    repository: RepositoryWanted
+
+
+class DevicesWanted(NamedTuple):
+    state: str
+    group: Optional[str]
+    mode: Optional[int]
+    persistence_mode: bool
+    allow_reboot: bool
+
+
+class Canary(NamedTuple):
+    command: str
+    image: Optional[str]
+
+
+class MesosWanted(NamedTuple):
+    state: str
+    gpus: Optional[Tuple[GpuSelector, ...]] = None  # None: all
+    reservations: Tuple[Tuple[str, int], ...] = ()
+    flags: Tuple[Tuple[str, str], ...] = ()
+    attributes: Tuple[str, ...] = ()
+    allowed_devices: Tuple[str, ...] = ()
+    images: Tuple[str, ...] = ()
+    package: Optional[str] = None
+    canary: Optional[Canary] = None
+    remove_imex_channels: bool = False
+    allow_unisolated_gpus: bool = False
+    allow_identity_reset: bool = False
+    allow_task_loss: bool = False
+    cgroup_v1: bool = False
+    lock_timeout: int = 0
