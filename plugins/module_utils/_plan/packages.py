@@ -1,0 +1,49 @@
+"""The step that changes packages, and the pins that go with it."""
+
+from typing import Callable, List, NamedTuple, Optional, Sequence, Tuple
+
+from .._catalog import paths
+from .._model.finding import Finding
+from .._model.package import Access, Package, Transaction
+from .._model.pin import apt_pins, dnf_locks
+from .._model.state import Files
+from .._model.step import ChangeFile, ChangePackages, Step
+from .files import change, file_steps
+
+
+class Resolution(NamedTuple):
+    """What the repositories can do for a wanted state."""
+
+    transaction: Transaction = Transaction()
+    repository: Tuple[ChangeFile, ...] = ()
+    findings: Tuple[Finding, ...] = ()
+
+
+def pin_changes(
+    files: Files,
+    manager: str,
+    component: str,
+    members: Sequence[Package],
+    is_ours: Callable[[str], bool],
+    apt_extra: str = "",
+) -> List[ChangeFile]:
+    path = paths.pin_file(manager, component)
+    content: Optional[str] = None
+    if manager == "dnf":
+        content = dnf_locks(files[path], is_ours, members)
+    elif members:
+        content = paths.HEADER + apt_pins(members) + apt_extra
+    return change(files, path, content)
+
+
+def package_steps(
+    access: Access, installed: Sequence[Package], resolution: Resolution, pins: Sequence[ChangeFile], summary: str
+) -> List[Step]:
+    """The pin goes first: whenever the run is cut short, nothing else can move the packages."""
+    transaction = resolution.transaction
+    if transaction.is_empty:
+        return file_steps(pins)
+    touched = {package.label for package in transaction.installs + transaction.removals}
+    before = tuple(package for package in installed if package.label in touched)
+    action = ChangePackages(access, transaction, before, tuple(pin.reverse() for pin in pins))
+    return [*file_steps((*resolution.repository, *pins)), Step(summary, action)]

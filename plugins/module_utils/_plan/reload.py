@@ -1,0 +1,113 @@
+"""Getting the module on disk into the kernel: load it, swap it, or reboot."""
+
+import re
+from typing import Dict, List, Sequence
+
+from .._catalog import paths
+from .._catalog.mesos import breaks_on_caps
+from .._catalog.packages import MODULE_NAMES
+from .._catalog.services import AGENT_UNITS
+from .._model.finding import warning
+from .._model.host import Host
+from .._model.state import Files, ModuleState
+from .._model.step import LoadModules, Plan, Reboot, ResumeUnits, Step, UnloadModules
+from .files import command, daemon_reload, write
+
+# An agent that came up before it has its GPU flags would register without GPUs, and be stuck with that identity.
+HOLD = paths.HEADER + (
+    "# Keeps the agent from starting before its GPUs are ready. "
+    "The next run removes it.\n[Unit]\nConditionPathExists=!/\n"
+)
+_SHOWN_AS = {"RestrictProfilingToAdminUsers": "RmProfilingAdminOnly"}
+
+
+def nvml_is_safe(host: Host, version: str) -> bool:
+    mesos = host.schedulers.mesos
+    return not (mesos and breaks_on_caps(mesos.version, version)) or any(
+        n.path == "/dev/nvidia-caps" for n in host.devices
+    )
+
+
+def options_lines(options: str) -> str:
+    return "".join(f"options {name} {options}\n" for name in MODULE_NAMES)
+
+
+def options_are_loaded(text: str, parameters: Dict[str, str]) -> bool:
+    """False too for an option that /proc does not show."""
+    given = re.findall(
+        r"(\S+)=(\S+)", " ".join(line for line in text.splitlines() if line.startswith("options nvidia"))
+    )
+    for option, value in given:
+        name = option.replace("NVreg_", "", 1)
+        if re.fullmatch(r"0x[\da-fA-F]+|0[0-7]*|[1-9]\d*", value):
+            value = str(int(value, 16 if "x" in value else 8 if value.startswith("0") else 10))
+        if parameters.get(_SHOWN_AS.get(name, name), "").strip('"') != value.strip('"'):
+            return False
+    return True
+
+
+def owe_reload(state: ModuleState) -> List[Step]:
+    """Goes before the change that it is about, so that an interruption cannot lose it."""
+    return write(state.files, paths.RELOAD_OWED, "The module's options have changed since it was loaded.\n")
+
+
+def initramfs_steps(host: Host, state: ModuleState, inputs_change: bool) -> List[Step]:
+    releases = [k.release for k in state.kernels if k.has_initramfs and (inputs_change or k.initramfs_is_stale)]
+    if host.platform.family == "el":
+        return [command("dracut", "--force", "--kver", release) for release in releases]
+    return [command("update-initramfs", "-u", "-k", release) for release in releases]
+
+
+def hold_steps(files: Files, held: Sequence[str]) -> List[Step]:
+    return [
+        s
+        for unit in AGENT_UNITS
+        for s in write(files, paths.AGENT_HOLD.format(unit=unit), HOLD if unit in held else None)
+    ]
+
+
+def settle(state: ModuleState) -> List[Step]:
+    """Finish what an earlier swap or reboot left open."""
+    steps = hold_steps(state.files, ())
+    if steps:
+        steps.append(daemon_reload())
+    if state.files[paths.STOPPED_UNITS] is not None:
+        steps.append(Step("Start the services that were stopped for the module", ResumeUnits()))
+    return steps
+
+
+def _reboot(reason: str, state: ModuleState, allow_reboot: bool) -> Plan:
+    work = state.activity.work
+    if allow_reboot and not work:
+        steps = (*hold_steps(state.files, state.activity.dormant_agents), Step(f"Reboot: {reason}", Reboot()))
+        return Plan(steps=steps, cures=("reboot-required", "nouveau-bound", "driver-library-mismatch"))
+    remedy = "Reboot the host, or set nvidia_driver_allow_reboot: true."
+    if work:
+        remedy = f"The host is not idle ({work[0]}). Drain it and converge again, or use the `upgrade` playbook."
+    return Plan((warning("reboot-required", f"A reboot is owed: {reason}.", remedy, work),), cures=("reboot-required",))
+
+
+def plan_load(
+    host: Host, state: ModuleState, version: str, is_stale: bool, allow_reboot: bool, can_load: bool = True
+) -> Plan:
+    """`is_stale`: the loaded module is not what will be on disk. `can_load`: the running kernel will have it."""
+    loaded = host.driver.loaded_version
+    if any(gpu.is_on_nouveau for gpu in host.own_gpus):
+        return _reboot("nouveau holds a GPU until then", state, allow_reboot)
+    if loaded and not is_stale:
+        return Plan(steps=tuple(settle(state)))
+    if not can_load:
+        return _reboot(f"only kernel {host.platform.next_kernel} has the module", state, allow_reboot)
+    if loaded and state.files[paths.UNLOAD_FAILED] is not None:
+        return _reboot(
+            f"module {loaded} would not unload ({(state.files[paths.UNLOAD_FAILED] or '').strip()})",
+            state,
+            allow_reboot,
+        )
+    if loaded and state.activity.work:
+        return _reboot(f"module {loaded} is in use and must be loaded afresh", state, False)
+    steps = [Step(f"Load the kernel module {version}", LoadModules(nvml_is_safe(host, version)))]
+    if loaded:
+        steps.insert(0, Step(f"Unload the kernel module {loaded}", UnloadModules(state.activity.holders)))
+        state = state._replace(files={**state.files, paths.STOPPED_UNITS: ""})
+    return Plan(steps=(*steps, *settle(state)), cures=("reboot-required", "driver-library-mismatch", "driver-missing"))

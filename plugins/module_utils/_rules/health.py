@@ -1,0 +1,124 @@
+"""What is wrong with a host as it is, judged from its facts alone."""
+
+from typing import Iterator, List
+
+from .._catalog.packages import is_fabric_manager
+from .._model.finding import Finding, error, warning
+from .._model.host import Host
+from .._model.package import Package
+from .compatibility import describe, judge_end_of_life
+from .mesos_health import judge_mesos
+
+_CONVERGE = "Run gpufleet.nvidia.converge."
+
+
+def _gpus(host: Host) -> Iterator[Finding]:
+    lost = [gpu for gpu in host.gpus if gpu.status == "lost"]
+    if lost:
+        remedy = "Drain and power-cycle the host. If it happens again, check the GPU's power, cooling and seating."
+        yield error(
+            "gpu-fell-off-bus", f"The driver has lost the {describe(lost)}.", remedy, (gpu.pci_address for gpu in lost)
+        )
+    silent = [gpu for gpu in host.gpus if gpu.status == "unresponsive"]
+    if silent:
+        remedy = "Look for Xid lines in `dmesg`; then drain and reboot the host."
+        yield error("gpu-unresponsive", f"The {describe(silent)} does not answer.", remedy, host.nvml_silence)
+    taken = [gpu for gpu in host.gpus if gpu.is_on_nouveau]
+    if taken:
+        summary = f"{taken[0].kernel_driver} holds the {describe(taken)}, so NVIDIA's driver cannot."
+        yield error("nouveau-bound", summary, "Converge with nvidia_driver_allow_reboot: true.")
+
+
+def _presence(host: Host) -> Iterator[Finding]:
+    driver, platform = host.driver, host.platform
+    has_dkms = any("dkms" in name for name in driver.packages)
+    if has_dkms and not (driver.installed_version and driver.next_boot_version):
+        kernel = platform.next_kernel if driver.installed_version else platform.kernel
+        yield error(
+            "dkms-missing-for-kernel", f"The driver's module has not been built for kernel {kernel}.", _CONVERGE
+        )
+    elif not driver.loaded_version and not any(gpu.is_on_nouveau for gpu in host.gpus):
+        state = (
+            f"Driver {driver.installed_version} is installed but not loaded"
+            if driver.installed_version
+            else "No driver is installed"
+        )
+        yield error("driver-missing", f"{state} for the {describe(host.own_gpus)}.", _CONVERGE)
+    idle = [gpu for gpu in host.own_gpus if gpu.status == "no_driver" and not gpu.is_on_nouveau]
+    if driver.loaded_version and idle:
+        summary = f"Driver {driver.loaded_version} is loaded but has not taken the {describe(idle)}."
+        yield warning("driver-unsupported-gpu", summary, "`dmesg | grep NVRM` says why.")
+
+
+def _libraries(host: Host) -> Iterator[Finding]:
+    driver = host.driver
+    if driver.library_version and driver.library_version != driver.loaded_version:
+        summary = (
+            f"The loaded module is {driver.loaded_version} but the libraries are {driver.library_version}, "
+            "so new GPU processes fail."
+        )
+        yield error("driver-library-mismatch", summary, "Drain the host and converge it, or reboot it.")
+    elif not driver.library_version and any("mismatch" in reason.lower() for reason in host.nvml_silence):
+        summary = f"NVML does not match the loaded module, {driver.loaded_version}."
+        yield error(
+            "driver-library-mismatch", summary, "Drain the host and converge it, or reboot it.", host.nvml_silence
+        )
+    elif not driver.library_version:
+        yield error(
+            "nvml-not-found",
+            f"Driver {driver.loaded_version} is loaded but the loader finds no libnvidia-ml.so.1.",
+            _CONVERGE,
+        )
+    if "/stubs/" in (driver.libcuda or ""):
+        yield error(
+            "stub-libcuda",
+            f"The loader finds the toolkit's stub, {driver.libcuda}.",
+            "Take that folder out of /etc/ld.so.conf.d and run ldconfig.",
+        )
+    if not any(node.path == "/dev/nvidia-uvm" for node in host.devices):
+        yield warning(
+            "uvm-missing", "/dev/nvidia-uvm does not exist, so CUDA fails in containers and confined jobs.", _CONVERGE
+        )
+    for package in (Package(name, version) for name, version in driver.packages.items()):
+        if is_fabric_manager(package) and package.upstream != driver.loaded_version:
+            yield error(
+                "fabric-manager-mismatch",
+                f"{package.name} is {package.upstream} but the driver is {driver.loaded_version}.",
+                _CONVERGE,
+            )
+
+
+def _upkeep(host: Host) -> Iterator[Finding]:
+    driver = host.driver
+    if driver.reboot_required:
+        summary = (
+            f"The driver on disk ({driver.installed_version or driver.next_boot_version}) or its options are not what "
+            f"the kernel runs ({driver.loaded_version or 'none'})."
+        )
+        yield warning(
+            "reboot-required",
+            summary,
+            "Drain the host and converge it with nvidia_driver_allow_reboot: true, or reboot it.",
+        )
+    if driver.source == "runfile":
+        yield warning(
+            "runfile-install",
+            "The driver was installed from a runfile, so it cannot be pinned.",
+            "Remove it with nvidia-uninstall, then converge.",
+        )
+    elif driver.packages and not driver.pinned:
+        yield warning(
+            "driver-unpinned",
+            "The driver's packages are not pinned: an upgrade can replace them under running jobs.",
+            _CONVERGE,
+        )
+    version = driver.loaded_version or driver.installed_version
+    if version:
+        yield from judge_end_of_life(version, host.gathered_at)
+
+
+def judge_host(host: Host) -> List[Finding]:
+    if not host.own_gpus:
+        return []
+    libraries = _libraries(host) if host.driver.loaded_version else ()
+    return [*_gpus(host), *_presence(host), *libraries, *_upkeep(host), *judge_mesos(host)]
