@@ -1,0 +1,85 @@
+"""Runs a package transaction with apt or dnf."""
+
+import re
+import tempfile
+import time
+from typing import Sequence
+
+from .._model.commands import apt_install, dnf_options, dnf_script
+from .._model.error import FleetError
+from .._model.package import Access, Transaction
+from .._model.step import ChangePackages
+from .._probe.apt import parse_simulation
+from .._probe.child import Deadline, Output
+from .._probe.packages import read_installed
+from .files import change_files
+from .shell import attempt, tail
+
+_LOCKED = re.compile(
+    r"Could not get lock|lock was locked by|is locked by another|Unable to (acquire|lock)|locked by another process"
+    r"|already locked by"
+)
+_KEEP_CONFIGURATION = ("--force-confdef", "--force-confold")
+
+
+def _when_unlocked(argv: Sequence[str], access: Access) -> Output:
+    deadline = Deadline(access.lock_timeout)
+    while True:
+        output = attempt(argv, access.proxy)
+        if not output.status or not _LOCKED.search(output.text):
+            return output
+        if not deadline.remaining:
+            raise FleetError(
+                f"The package manager was still locked after {access.lock_timeout} s "
+                f"(lock_timeout):\n{tail(output.text, 3)}"
+            )
+        time.sleep(1)
+
+
+def _apt(access: Access, transaction: Transaction) -> Output:
+    # An interrupted dpkg blocks apt. What this cannot finish, the transaction replaces.
+    _when_unlocked(["dpkg", *_KEEP_CONFIGURATION, "--configure", "--pending"], access)
+    if transaction.installs:
+        _when_unlocked(["apt-get", "--quiet", "update"], access)
+    arguments = apt_install(transaction.request)
+    now = parse_simulation(attempt(["apt-get", "--simulate", *arguments]).text, transaction.request)
+    unplanned = {package.label for package in now.removals} - {package.label for package in transaction.removals}
+    if unplanned:
+        raise FleetError(f"apt would now also remove {', '.join(sorted(unplanned))}, which the plan did not.")
+    options = [f"--option=Dpkg::Options::={option}" for option in _KEEP_CONFIGURATION]
+    return _when_unlocked(["apt-get", "--quiet", *options, *arguments], access)
+
+
+def _dnf(access: Access, transaction: Transaction) -> Output:
+    with tempfile.NamedTemporaryFile("w") as script:
+        script.write(dnf_script(transaction.request))
+        script.flush()
+        options = ["--assumeyes", "--refresh", "--setopt=exit_on_lock=1", "--setopt=*.skip_if_unavailable=1"]
+        deadline = Deadline(access.lock_timeout)
+        while True:
+            output = _when_unlocked(["dnf", *options, *dnf_options(transaction.request), "shell", script.name], access)
+            # The shell exits 0 even when it did not get the lock.
+            if not _LOCKED.search(output.text) or not deadline.remaining:
+                return output
+            time.sleep(1)
+
+
+def _verify(access: Access, transaction: Transaction, output: Output) -> None:
+    landed = {(p.label, p.version) for p in read_installed(access.manager, Deadline(120)) if p.configured}
+    wrong = [
+        f"{p.label} {p.version} is not installed"
+        for p in transaction.request.install
+        if (p.label, p.version) not in landed
+    ]
+    wrong += [f"{p.label} is still installed" for p in transaction.request.remove if (p.label, p.version) in landed]
+    if output.status or wrong:
+        raise FleetError(f"{access.manager} failed{': ' + '; '.join(wrong[:3]) if wrong else ''}.\n{tail(output.text)}")
+
+
+def change_packages(change: ChangePackages) -> None:
+    try:
+        output = (_apt if change.access.manager == "apt" else _dnf)(change.access, change.transaction)
+        _verify(change.access, change.transaction, output)
+    except FleetError as problem:
+        change_files(change.undo)
+        raise FleetError(f"{problem}\nThe earlier pin is back in force." if change.undo else str(problem)) from None

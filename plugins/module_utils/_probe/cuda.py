@@ -1,0 +1,31 @@
+"""CUDA toolkits under /usr/local."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from typing import Optional
+
+from .._catalog.paths import CUDA_DEFAULT
+from .._model.host import Cuda, Toolkit
+from .files import entries, read
+
+
+def _version(folder: str) -> Optional[str]:
+    with suppress(ValueError, KeyError, TypeError):
+        return str(json.loads(read(f"{folder}/version.json") or "")["cuda"]["version"])
+    match = re.search(r"\d+\.\d+[\d.]*", read(f"{folder}/version.txt") or os.path.basename(folder))
+    return match.group() if match else None
+
+
+def read_cuda() -> Cuda:
+    candidates = (f"/usr/local/{name}" for name in entries("/usr/local") if re.fullmatch(r"cuda(-[\d.]+)?", name))
+    # A removed toolkit can leave its folder behind.
+    folders = {
+        os.path.realpath(path)
+        for path in candidates
+        if {"bin", "lib64", "targets", "version.json", "version.txt"} & set(entries(path))
+    }
+    versions = {folder: _version(folder) for folder in sorted(folders)}
+    toolkits = tuple(Toolkit(version, folder) for folder, version in versions.items() if version)
+    return Cuda(toolkits, versions.get(os.path.realpath(CUDA_DEFAULT)))

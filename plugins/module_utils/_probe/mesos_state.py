@@ -1,0 +1,118 @@
+"""All that planning needs to know of a Mesos agent."""
+
+import inspect
+import os
+import re
+import stat
+import sys
+import time
+from contextlib import suppress
+from glob import glob
+from typing import Dict, Iterable, Optional, Tuple
+
+from .._catalog import paths
+from .._model.host import Mesos
+from .._model.mesos import Crash, MesosState, View
+from .._model.mesos_config import flags_of, resolve
+from .._model.state import Unit
+from .._model.version import at_least, branch_of
+from .._model.wanted import MesosWanted
+from .._rules.mesos_health import crashes_on_reused_task_id
+from .._standalone import mesos_prepare
+from . import mesos_api
+from .activity import task_processes
+from .child import Deadline, Unanswered, run
+from .files import modified, read, snapshot
+from .host import Reading
+from .mesos_checkpoint import read_identity
+from .mesos_layout import read_config
+from .mesos_process import running_flags, started_at
+
+_SECONDS = 30
+_REGISTRATION_SECONDS = 20
+
+
+def find_crash(log: str) -> Optional[Crash]:
+    before, check, _ = log.rpartition("Check failed: executor == nullptr")
+    launches = list(re.finditer(r"^.*Launching task '(.*)' for framework (\S+)", before[-100000:], re.MULTILINE))
+    if not launches:
+        return None
+    last = launches[-1]
+    return Crash(last.group(1), last.group(2), (last.group(), before.rpartition("\n")[2] + check))
+
+
+def _recent_crash(unit: str) -> Optional[Crash]:
+    try:
+        return find_crash(
+            run(
+                ["journalctl", "--no-pager", "--output=cat", "--since=-7d", "--lines=50000", "--unit", unit],
+                Deadline(_SECONDS),
+            ).text
+        )
+    except Unanswered:
+        return None
+
+
+def _device_numbers(candidates: Iterable[str]) -> Dict[str, Tuple[int, int]]:
+    numbers = {}
+    for path in candidates:
+        with suppress(OSError):
+            status = os.stat(path)
+            if stat.S_ISCHR(status.st_mode) or stat.S_ISBLK(status.st_mode):
+                numbers[path] = (os.major(status.st_rdev), os.minor(status.st_rdev))
+    return numbers
+
+
+def _prepare_script() -> str:
+    interpreter = next(filter(os.path.exists, ("/usr/libexec/platform-python", "/usr/bin/python3")), sys.executable)
+    return f"#!{interpreter} -I\n{paths.HEADER}{inspect.getsource(mesos_prepare)}"
+
+
+def _view(unit: Unit, flags: Dict[str, str]) -> View:
+    """An agent that has only just started is given time to register."""
+    while True:
+        view = mesos_api.look(flags)
+        is_listed = view.listing and (view.listing.active or view.listing.deactivated)
+        if (
+            is_listed
+            or view.silence
+            or time.time() > started_at(unit.pid) + _REGISTRATION_SECONDS
+            or not read(f"/proc/{unit.pid}/stat")
+        ):
+            return view
+        time.sleep(0.5)
+
+
+def _boots_with_cgroup_v1() -> bool:
+    configurations = ("/boot/grub/grub.cfg", "/boot/grub2/grubenv", *glob("/boot/loader/entries/*.conf"))
+    return any("systemd.unified_cgroup_hierarchy=0" in (read(path) or "") for path in configurations)
+
+
+def read_mesos_state(reading: Reading, mesos: Mesos, unit: Unit, wanted: MesosWanted) -> MesosState:
+    config = read_config(unit.name, Deadline(_SECONDS))
+    flags = {**flags_of(config), **dict(wanted.flags)}
+    ours = (paths.MESOS_RECORD, paths.MESOS_CANARY, paths.MESOS_PREPARE, paths.IMEX_OPTIONS, paths.GRUB_CGROUPS)
+    systemd = [package.upstream for package in reading.installed if package.name == "systemd"]
+    state = MesosState(
+        config=config,
+        unit=unit,
+        files=snapshot((*ours, paths.MESOS_DROP_IN.format(unit=unit.name), *paths.AGENT_HOLDS)),
+        task_processes=task_processes(),
+        identity=read_identity(flags.get("work_dir", ""), at_least(mesos.release, "1.4")),
+        devices=_device_numbers(
+            (*wanted.allowed_devices, *re.findall(r'"(/[^"]+)"', flags.get("allowed_devices", "")))
+        ),
+        prepare_script=_prepare_script(),
+        volume_is_incomplete=bool(unit.pid and mesos_prepare.volume_repairs()),
+        boots_with_cgroup_v1=_boots_with_cgroup_v1(),
+        systemd_version=branch_of(systemd[0]) if systemd else 0,
+        crash=_recent_crash(unit.name) if crashes_on_reused_task_id(mesos) else None,
+    )
+    if not unit.pid:
+        return state
+    running, started = running_flags(unit.pid), started_at(unit.pid)
+    indirect = {
+        name: setting.from_file for name, setting in resolve(config)[0].items() if setting.raw and setting.from_file
+    }
+    stale = tuple(name for name, path in indirect.items() if (modified(path) or 0) > started + 0.02)
+    return state._replace(running_flags=running, stale_flags=stale, view=_view(unit, running))

@@ -1,0 +1,115 @@
+"""NVML through the host's own pynvml (the nvidia-ml-py package)."""
+
+import importlib
+from typing import Any, Dict, List, Optional
+
+from .._catalog.architectures import ARCHITECTURES
+from .._model.host import Gpu, MigDevice, plain
+from .._model.pci import normalise
+from .child import Deadline, Unanswered, call
+from .report import Report, device_id
+
+_GPU_IS_LOST = 15
+_RESET_REQUIRED = 16
+_NO_PERMISSION = 4
+
+
+class _Library:
+    """Old drivers and old bindings lack calls, and most GPUs lack some feature: each call may give None."""
+
+    def __init__(self, pynvml: Any) -> None:
+        self._pynvml = pynvml
+        self.errors: List[Optional[int]] = []
+
+    def get(self, name: str, *arguments: Any) -> Any:
+        try:
+            value = getattr(self._pynvml, "nvml" + name)(*arguments)
+        except (AttributeError, self._pynvml.NVMLError) as problem:
+            self.errors.append(getattr(problem, "value", None))
+            return None
+        return _text(value)
+
+    def memory_mib(self, device: Any) -> Optional[int]:
+        memory = self.get("DeviceGetMemoryInfo", device)
+        return None if memory is None else int(memory.total) >> 20
+
+
+def _text(value: Any) -> Any:
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else value
+
+
+def _mig_devices(nvml: _Library, gpu: Any) -> List[MigDevice]:
+    slots = range(nvml.get("DeviceGetMaxMigDeviceCount", gpu) or 0)
+    devices = ((slot, nvml.get("DeviceGetMigDeviceHandleByIndex", gpu, slot)) for slot in slots)
+    return [
+        MigDevice(
+            slot,
+            nvml.get("DeviceGetGpuInstanceId", device),
+            nvml.get("DeviceGetComputeInstanceId", device),
+            nvml.memory_mib(device),
+        )
+        for slot, device in devices
+        if device is not None
+    ]
+
+
+def _gpu(nvml: _Library, index: int) -> Optional[Gpu]:
+    handle = nvml.get("DeviceGetHandleByIndex", index)
+    if handle is None and _NO_PERMISSION in nvml.errors:
+        raise Unanswered(f"NVML may not open GPU {index}: Insufficient Permissions")
+    if handle is None:
+        return None
+    pci = nvml.get("DeviceGetPciInfo", handle)
+    if pci is None and _GPU_IS_LOST in nvml.errors:
+        return None
+    address = normalise(_text(pci.busId)) if pci else None
+    if not address:
+        raise Unanswered(f"NVML does not give the PCI address of GPU {index}")
+    architecture = nvml.get("DeviceGetArchitecture", handle)
+    capability = nvml.get("DeviceGetCudaComputeCapability", handle)
+    persistence = nvml.get("DeviceGetPersistenceMode", handle)
+    mig = nvml.get("DeviceGetMigMode", handle)
+    gpu = Gpu(
+        pci_address=address,
+        index=index,
+        minor=nvml.get("DeviceGetMinorNumber", handle),
+        uuid=nvml.get("DeviceGetUUID", handle),
+        name=nvml.get("DeviceGetName", handle),
+        pci_device_id=device_id(pci.pciDeviceId),
+        architecture=next((a.name for a in ARCHITECTURES.values() if architecture and a.nvml_id == architecture), None),
+        compute_capability="{}.{}".format(*capability) if capability else None,
+        memory_mib=nvml.memory_mib(handle),
+        persistence_mode=None if persistence is None else bool(persistence),
+        mig_enabled=bool(mig[0]) if mig else None,
+        mig_devices=tuple(_mig_devices(nvml, handle)) if mig and mig[0] else (),
+    )
+    status = "lost" if _GPU_IS_LOST in nvml.errors else "unresponsive" if _RESET_REQUIRED in nvml.errors else "ok"
+    return gpu._replace(status=status)
+
+
+def _ask() -> Dict[str, Any]:
+    try:
+        pynvml = importlib.import_module("pynvml")
+    except ImportError:
+        raise Unanswered("pynvml (nvidia-ml-py) is not installed") from None
+    pynvml.nvmlInit()
+    nvml = _Library(pynvml)
+    cuda = nvml.get("SystemGetCudaDriverVersion")
+    answer = {
+        "driver": nvml.get("SystemGetDriverVersion"),
+        "cuda": f"{cuda // 1000}.{cuda % 1000 // 10}" if cuda else None,
+        "gpus": [plain(_gpu(_Library(pynvml), index)) for index in range(pynvml.nvmlDeviceGetCount())],
+    }
+    nvml.get("Shutdown")
+    return answer
+
+
+def read_report(deadline: Deadline) -> Report:
+    answer = call("NVML", _ask, deadline)
+    gpus = tuple(
+        Gpu(**gpu)._replace(mig_devices=tuple(MigDevice(**device) for device in gpu["mig_devices"]))
+        for gpu in answer["gpus"]
+        if gpu
+    )
+    unreadable = tuple(index for index, gpu in enumerate(answer["gpus"]) if not gpu)
+    return Report(answer["driver"], answer["cuda"], gpus, unreadable)

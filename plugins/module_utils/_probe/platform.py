@@ -1,0 +1,58 @@
+"""The distribution, kernel and firmware."""
+
+import os
+from glob import glob
+from typing import Dict, Optional
+
+from .._catalog.platforms import FAMILIES
+from .._model.host import Platform
+from .._model.version import package_order
+from .files import entries, read, read_bytes
+from .pci import read_nvswitch
+
+
+def _os_release() -> Dict[str, str]:
+    lines = (read("/etc/os-release") or read("/usr/lib/os-release") or "").splitlines()
+    return {key: value.strip().strip("\"'") for key, _, value in (line.partition("=") for line in lines)}
+
+
+def _next_kernel(running: str) -> str:
+    """GRUB's saved entry where that names a kernel (EL), else the newest installed, as GRUB orders them."""
+    installed = [name for name in entries("/lib/modules") if os.path.exists(f"/boot/vmlinuz-{name}")]
+    saved = [line for line in (read("/boot/grub2/grubenv") or "").splitlines() if line.startswith("saved_entry=")]
+    chosen = [name for name in installed if saved and saved[0].endswith(name)]
+    return max(chosen or installed or [running], key=package_order)
+
+
+def _cgroups() -> Optional[str]:
+    if os.path.exists("/sys/fs/cgroup/cgroup.controllers"):
+        return "v2"
+    if os.path.exists("/sys/fs/cgroup/unified/cgroup.controllers"):
+        return "hybrid"
+    return "v1" if entries("/sys/fs/cgroup") else None
+
+
+def _secure_boot() -> Optional[bool]:
+    for path in glob("/sys/firmware/efi/efivars/SecureBoot-8be4df61-*"):
+        value = read_bytes(path)
+        return value[-1] == 1 if value else None
+    return False
+
+
+def read_platform() -> Platform:
+    release, system = _os_release(), os.uname()
+    family = FAMILIES.get(release.get("ID", ""))
+    if not family and "rhel" in release.get("ID_LIKE", "").split():
+        family = "el"
+    return Platform(
+        hostname=system.nodename,
+        kernel=system.release,
+        next_kernel=_next_kernel(system.release),
+        architecture=system.machine,
+        distribution=release.get("ID"),
+        distribution_version=release.get("VERSION_ID"),
+        family=family,
+        cgroups=_cgroups(),
+        secure_boot=_secure_boot(),
+        nvswitch=read_nvswitch(),
+    )

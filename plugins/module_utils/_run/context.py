@@ -1,0 +1,22 @@
+"""What one run knows beyond the host and the wanted state."""
+
+from typing import Iterable, NamedTuple, Tuple
+
+from .._model.finding import Finding
+from .._model.host import Host
+from .._model.state import Outlook
+
+
+class Context(NamedTuple):
+    outlook: Outlook
+    ignored: Tuple[str, ...] = ()
+    is_preview: bool = False  # the components before this one may not have done their work yet
+
+    def stops(self, findings: Iterable[Finding]) -> bool:
+        return any(finding.blocking and finding.id not in self.ignored for finding in findings)
+
+
+def present_outlook(host: Host, is_preview: bool) -> Outlook:
+    driver = host.driver
+    version = driver.installed_version or driver.next_boot_version or driver.loaded_version
+    return Outlook(version, is_preview and not driver.loaded_version)

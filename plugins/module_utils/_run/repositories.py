@@ -1,0 +1,107 @@
+"""Looks for packages in the repositories that a host has, and then in those that may be added."""
+
+from typing import Iterator, List, Optional, Sequence, Tuple
+
+from .._catalog import paths
+from .._catalog.packages import VERSIONLOCK
+from .._catalog.platforms import Distribution
+from .._model.error import FleetError
+from .._model.finding import Finding, refusal, warning
+from .._model.host import Platform
+from .._model.openpgp import read_key
+from .._model.package import Access, Package
+from .._model.state import Files
+from .._model.step import ChangeFile
+from .._model.wanted import RepositoryWanted
+from .._plan.files import change
+from .._plan.repository import Repository, nvidia_repository, repository_changes
+from .._probe.apt import AptIndex
+from .._probe.child import Unanswered
+from .._probe.dnf import DnfIndex
+from .._probe.index import Index, Unresolvable
+from .._probe.signing_key import download, without_credentials
+from .._rules.offers import newest
+
+_FINGERPRINT_LENGTH = 40
+
+
+def open_index(access: Access) -> Index:
+    return AptIndex(access) if access.manager == "apt" else DnfIndex(access)
+
+
+def lock_plugin(index: Index, files: Files) -> Tuple[Package, ...]:
+    """dnf's version locks are a plugin, which may have to be installed."""
+    if index.access.manager == "apt" or files[paths.DNF_LOCK_PLUGIN] is not None:
+        return ()
+    plugin = newest(index.available, VERSIONLOCK)
+    if not plugin:
+        raise Unresolvable(f"{VERSIONLOCK}, which holds the version, is not on offer.")
+    return (plugin,)
+
+
+class Search:
+    def __init__(
+        self, index: Index, platform: Platform, distribution: Distribution, wanted: RepositoryWanted, files: Files
+    ) -> None:
+        self._index, self._wanted, self._files = index, wanted, files
+        self._components = distribution.components
+        self._repository = nvidia_repository(platform, distribution, wanted)
+        self._notes: List[str] = []
+        self.findings: List[Finding] = []
+
+    @property
+    def notes(self) -> List[str]:
+        return self._index.notes + self._notes
+
+    def _key(self, repository: Repository) -> Optional[str]:
+        where = without_credentials(repository.key_url)
+        try:
+            found, key = read_key(download(repository.key_url, self._wanted.proxy))
+        except Unanswered as problem:
+            self._notes.append(f"NVIDIA's repository was not searched: {problem}")
+            return None
+        except FleetError as problem:
+            found, key = [str(problem)], ""
+        remedy = "If your mirror signs with its own key, set nvidia_driver_repository_fingerprint."
+        if not all(fingerprint.endswith(repository.fingerprint) for fingerprint in found):
+            summary = f"The key at {where} is not {repository.fingerprint}: {', '.join(found)}."
+            self.findings.append(refusal("repository-key-mismatch", summary, remedy))
+            return None
+        if len(repository.fingerprint) < _FINGERPRINT_LENGTH:
+            summary = (
+                f"Only the last digits of the fingerprint of the key at {where} could be checked. It is {found[0]}."
+            )
+            self.findings.append(
+                warning(
+                    "repository-key-mismatch",
+                    summary,
+                    "Confirm it with NVIDIA and set nvidia_driver_repository_fingerprint.",
+                )
+            )
+        return key
+
+    def _add(self, changes: Sequence[ChangeFile]) -> Tuple[ChangeFile, ...]:
+        self._index.stage(changes)
+        self._index.refresh(self._repository.url)
+        return tuple(item for item in changes if item.before != item.after)
+
+    def stages(self, source: str, with_components: bool = True) -> Iterator[Tuple[ChangeFile, ...]]:
+        """Each time this yields, the index holds more; what is yielded are the files that it took."""
+        index, url = self._index, self._repository.url
+        adds_nvidia = self._wanted.add and source != "distro" and not index.has_repository(url)
+        # A source or mirror that was named is set up even if the host finds the packages elsewhere.
+        is_named = adds_nvidia and (source == "nvidia" or bool(self._wanted.url))
+        added = self._add(())
+        if not is_named:
+            yield added
+        sources = index.with_components(self._components) if self._wanted.add and with_components else None
+        components = change(self._files, paths.APT_COMPONENTS, paths.HEADER + sources) if sources else []
+        if components:
+            added += self._add(components)
+            if not is_named:
+                yield added
+        key = self._key(self._repository) if adds_nvidia else None
+        if key:
+            yield added + self._add(repository_changes(self._files, index.access.manager, url, key))
+        elif is_named and not self.findings:
+            yield added

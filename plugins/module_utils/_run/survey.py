@@ -1,0 +1,68 @@
+"""Plans every component of a host at once, each in the light of those before it."""
+
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+
+from .._model.finding import Finding
+from .._model.state import Outlook
+from .._model.step import ChangePackages, LoadModules, Plan, Reboot, Step
+from .._probe.host import Reading
+from .._rules.driver import no_gpu
+from .._rules.health import judge_host
+from .._rules.scheduler import choose_scheduler, judge_expected_gpus
+from . import cuda, devices, driver, mesos
+from .context import Context, present_outlook
+from .converge import Planner, excused
+
+PLANNERS: Dict[str, Planner] = {
+    "driver": driver.plan,
+    "cuda_toolkit": cuda.plan,
+    "devices": devices.plan,
+    "mesos_agent": mesos.plan,
+}
+
+
+class Survey(NamedTuple):
+    findings: Tuple[Finding, ...]
+    steps: Tuple[Tuple[str, Step], ...] = ()
+    components: Tuple[str, ...] = ()  # from the first that has work onward
+    scheduler: str = "none"
+    driver_version: Optional[str] = None
+
+
+def _after_driver(context: Context, plan: Plan) -> Context:
+    is_coming = context.stops(plan.findings) or any(map(plan.has, (ChangePackages, LoadModules, Reboot)))
+    return context._replace(outlook=Outlook(plan.driver_version, is_coming))
+
+
+def survey(
+    reading: Reading, wanted: Dict[str, Any], scheduler: str, expected_gpus: Optional[int], ignored: Sequence[str]
+) -> Survey:
+    host = reading.host
+    findings: List[Finding] = judge_expected_gpus(host, expected_gpus)
+    if not host.own_gpus:
+        return Survey(excused([*findings, no_gpu(host)], ignored))
+    enabled = [name for name in PLANNERS if name in wanted and wanted[name].state != "unmanaged"]
+    if "cuda_toolkit" in enabled and wanted["cuda_toolkit"].state == "present" and not wanted["cuda_toolkit"].versions:
+        enabled.remove("cuda_toolkit")
+    agent = wanted["mesos_agent"] if "mesos_agent" in enabled else None
+    chosen, found = choose_scheduler(host, scheduler, bool(agent and agent.package))
+    findings += found if agent or scheduler == "slurm" else []
+    if agent and chosen != "mesos" and agent.state == "present":
+        enabled.remove("mesos_agent")
+
+    context = Context(present_outlook(host, False), tuple(ignored))
+    plans: Dict[str, Plan] = {}
+    for name in enabled:
+        has_work = any(not step.deferred for plan in plans.values() for step in plan.steps)
+        plan = plans[name] = PLANNERS[name](reading, wanted[name], context._replace(is_preview=has_work))
+        if name == "driver":
+            context = _after_driver(context, plan)
+            if wanted[name].state == "present" and not plan.driver_version and not context.stops(plan.findings):
+                break  # nothing on offer drives these cards
+    findings += (finding for plan in plans.values() for finding in plan.findings)
+    settled = {finding.id for finding in findings} | {id for plan in plans.values() for id in plan.cures}
+    findings += (finding for finding in judge_host(host) if finding.id not in settled)
+    steps = tuple((name, step) for name, plan in plans.items() for step in plan.steps)
+    first = next((name for name, step in steps if not step.deferred), None)
+    components = tuple(plans)[list(plans).index(first) :] if first else ()
+    return Survey(excused(findings, ignored), steps, components, chosen, context.outlook.driver_version)
