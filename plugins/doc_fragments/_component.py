@@ -1,0 +1,80 @@
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+"""Documentation that several modules share."""
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  state:
+    description:
+      - V(absent) removes what V(present) added. V(unmanaged) does nothing.
+    type: str
+    choices: [present, absent, unmanaged]
+    default: present
+  ignore_findings:
+    description:
+      - Ids of findings that neither stop the run nor warn.
+    type: list
+    elements: str
+    default: []
+attributes:
+  check_mode:
+    description: Predicts the change without making it.
+    support: full
+  diff_mode:
+    description: Shows the files, packages and actions that change.
+    support: full
+"""
+
+    READ_ONLY = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Changes nothing, in check mode or out of it.
+    support: full
+  diff_mode:
+    description: Has nothing to show.
+    support: N/A
+"""
+
+    LOCK = r"""
+options:
+  lock_timeout:
+    description:
+      - Seconds to wait for the package manager's lock.
+    type: int
+    default: 600
+"""
+
+    REPOSITORY = r"""
+options:
+  add_repos:
+    description:
+      - Whether a repository may be added when those of the host lack what is wanted.
+    type: bool
+    default: true
+  repository_url:
+    description:
+      - A mirror of NVIDIA's repository. C({distro}) and C({arch}) stand for names such as C(rhel9) and C(sbsa).
+    type: str
+  repository_key_url:
+    description:
+      - Where the repository's signing key is. By default, in the repository under NVIDIA's name for it.
+    type: str
+  repository_fingerprint:
+    description:
+      - The signing key's fingerprint, for a mirror that signs with a key of its own.
+    type: str
+  proxy:
+    description:
+      - An HTTP proxy for this module's downloads. It is not stored on the host.
+    type: str
+  per_family:
+    description:
+      - Values that differ by distribution, under the keys C(debian), C(ubuntu) and C(el).
+      - Each may set the version and the repository options, and for the driver its source, kernel module and packages.
+    type: dict
+    default: {}
+"""

@@ -1,0 +1,47 @@
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: _options
+short_description: A module's options, from its role's variables
+description:
+  - Private. Leaves out what is not set, so that the module's own defaults apply.
+author: The gpufleet.nvidia maintainers
+options:
+  _terms:
+    description: The module's name.
+    required: true
+"""
+
+from functools import cache
+from typing import Any
+
+from ansible.errors import AnsibleLookupError
+from ansible.plugins.lookup import LookupBase
+from ansible.utils.display import Display
+
+from ..module_utils._model.error import FleetError
+from ..plugin_utils._nvidia_role import WITHOUT_EFFECT
+from ..plugin_utils._role_options import role_options
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[str], variables: dict[str, Any] | None = None, **_: Any) -> list[dict[str, Any]]:
+        known = variables or {}
+
+        @cache
+        def variable(name: str) -> Any:
+            if name not in known:
+                return None
+            value = self._templar.template(known[name])
+            # Before ansible-core 2.19, omit is a marker string.
+            return None if isinstance(value, str) and value.startswith("__omit_place_holder__") else value
+
+        for name in filter(known.__contains__, WITHOUT_EFFECT):
+            Display().warning(f"{name} has no effect in gpufleet.nvidia; see its docs/migrating.md.")
+        try:
+            return [role_options(term, variable) for term in terms]
+        except FleetError as problem:
+            raise AnsibleLookupError(str(problem)) from None

@@ -1,0 +1,38 @@
+"""The body of every module that converges one component."""
+
+from typing import Optional
+
+from ansible.module_utils.basic import AnsibleModule
+
+from .._model.error import FleetError
+from .._model.step import Reboot
+from .._run.converge import Convergence, Planner, Verifier
+from . import report, steps
+from .parse import PARSERS
+
+
+def run_component(module: AnsibleModule, name: str, planner: Planner, verify: Optional[Verifier] = None) -> None:
+    try:
+        convergence = Convergence(
+            planner,
+            lambda family: PARSERS[name](module.params, family),
+            module.params["ignore_findings"],
+            module.check_mode,
+        )
+        outcome = convergence.run(verify)
+    except FleetError as problem:
+        module.fail_json(msg=str(problem))
+    for text in report.warnings(outcome.host, outcome.findings):
+        module.warn(text)
+    reboot_now = not outcome.failure and any(isinstance(step.action, Reboot) for step in outcome.steps)
+    result = {
+        "changed": any(not step.deferred for step in outcome.steps),
+        "findings": [finding.as_dict() for finding in outcome.findings],
+        "steps": [steps.describe(name, step) for step in outcome.steps],
+        "reboot_now": reboot_now,
+        "reboot_required": reboot_now or any(finding.id == "reboot-required" for finding in outcome.findings),
+        **({"diff": steps.diff(outcome.steps)} if module._diff else {}),
+    }
+    if outcome.failure:
+        module.fail_json(msg=outcome.failure, **result)
+    module.exit_json(**result)

@@ -1,0 +1,271 @@
+"""Turns options, as people write them, into the wanted state."""
+
+import json
+import re
+from typing import Any, Callable, Dict, List, Mapping, Optional, Tuple
+
+from .._model.error import FleetError
+from .._model.mesos_values import check_role
+from .._model.pci import normalise
+from .._model.version import cuda_release, parse_cuda, parse_driver
+from .._model.wanted import Canary, CudaWanted, DevicesWanted, DriverWanted, GpuSelector, MesosWanted, RepositoryWanted
+
+Options = Mapping[str, Any]
+_FAMILIES = ("debian", "ubuntu", "el")
+_PER_FAMILY = {
+    "version": ".*",
+    "source": "auto|nvidia|distro",
+    "kernel_module": "auto|open|proprietary",
+    "packages": ".*",
+    "repository_url": ".*",
+    "repository_key_url": ".*",
+    "repository_fingerprint": ".*",
+}
+_ATTRIBUTES = ("model", "architecture", "memory")
+
+
+def _is_set(value: Any) -> bool:
+    return value is not None and value != ""
+
+
+def _as_list(value: Any) -> List[Any]:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return [] if value is None else list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def _matching(pattern: str, value: Any, name: str, expected: str) -> str:
+    """What passes here goes into files that root reads, so nothing may carry a line of its own."""
+    text = str(value).strip()
+    if not re.fullmatch(pattern, text):
+        raise FleetError(f"{name} must be {expected}, not {re.sub('//[^/@]*@', '//', text)!r}.")
+    return text
+
+
+def _for_family(options: Options, family: Optional[str]) -> Options:
+    for name, overrides in options["per_family"].items():
+        _matching("|".join(_FAMILIES), name, "A key of per_family", "debian, ubuntu or el")
+        if not isinstance(overrides, dict) or not set(overrides) <= set(_PER_FAMILY) & set(options):
+            raise FleetError(
+                f"per_family.{name} must be a dictionary with keys out of "
+                f"{', '.join(key for key in _PER_FAMILY if key in options)}."
+            )
+        for key, value in overrides.items():
+            _matching(_PER_FAMILY[key], value, f"per_family.{name}.{key}", _PER_FAMILY[key].replace("|", " or "))
+    return {**options, **options["per_family"].get(family, {})}
+
+
+def _repository(options: Options) -> RepositoryWanted:
+    url, key_url, proxy = (
+        _matching(r"(https?|file|ftp):/[^\s#\[\]]+", options[name], name, "a URL") if options[name] else None
+        for name in ("repository_url", "repository_key_url", "proxy")
+    )
+    fingerprint = str(options["repository_fingerprint"] or "").replace(" ", "").upper()
+    if fingerprint:
+        _matching(
+            "[0-9A-F]{40}", fingerprint, "repository_fingerprint", "a key's whole fingerprint, 40 hexadecimal digits"
+        )
+    return RepositoryWanted(options["add_repos"], url, key_url, fingerprint or None, proxy, options["lock_timeout"])
+
+
+def _module_options(value: Any) -> Tuple[str, ...]:
+    if isinstance(value, dict):
+        value = " ".join(f"{name}={int(item) if isinstance(item, bool) else item}" for name, item in value.items())
+        value = _matching(r"[^\n]*", value, "module_params", "free of line breaks")
+    lines = (
+        " ".join(line.split())
+        for item in (value if isinstance(value, list) else [value or ""])
+        for line in str(item).splitlines()
+    )
+    pattern = r'options nvidia[\w-]*( \w+=([^\s"\\]+|"[^"\\]*"))+'
+    expected = "NAME=VALUE pairs for the module, or modprobe.d `options nvidia...` lines"
+    return tuple(
+        _matching(pattern, line if line.startswith("options ") else f"options nvidia {line}", "module_params", expected)
+        for line in lines
+        if line and not line.startswith("#")
+    )
+
+
+def _cuda_versions(value: Any, name: str) -> Tuple[str, ...]:
+    return tuple(dict.fromkeys(parse_cuda(item, name) for item in _as_list(value)))
+
+
+def driver(given: Options, family: Optional[str]) -> DriverWanted:
+    options = _for_family(given, family)
+    return DriverWanted(
+        state=options["state"],
+        version=parse_driver(options["version"], "The driver's version") if _is_set(options["version"]) else None,
+        update=options["update"],
+        kernel_module=options["kernel_module"],
+        source=options["source"],
+        packages=tuple(
+            _matching(r"\w([\w.+-]|\{branch\})*", name, "A driver package", "a package name")
+            for name in _as_list(options["packages"])
+        ),
+        module_options=_module_options(options["module_params"]),
+        fabric_manager=options["fabric_manager"],
+        cuda_versions=_cuda_versions(options["cuda_version"], "The CUDA version"),
+        mesos_image_tasks=options["mesos_image_tasks"],
+        allow_reboot=options["allow_reboot"],
+        repository=_repository(options),
+    )
+
+
+def cuda_toolkit(given: Options, family: Optional[str]) -> CudaWanted:
+    options = _for_family(given, family)
+    versions = _cuda_versions(options["version"], "The CUDA version")
+    releases = list(map(cuda_release, versions))
+    if len(set(releases)) < len(releases):
+        raise FleetError(f"Two updates of one CUDA release cannot be installed side by side: {', '.join(versions)}.")
+    default = parse_cuda(options["default"], "The default CUDA") if _is_set(options["default"]) else None
+    if default and cuda_release(default) not in releases and options["state"] == "present":
+        raise FleetError(
+            f"The default CUDA, {default}, must be one of the versions: {', '.join(versions) or 'none is set'}."
+        )
+    version = (
+        parse_driver(options["driver_version"], "driver_version").version
+        if _is_set(options["driver_version"])
+        else None
+    )
+    return CudaWanted(
+        options["state"],
+        versions,
+        default,
+        options["profile"],
+        options["compat"],
+        options["path"],
+        version,
+        _repository(options),
+    )
+
+
+def devices(options: Options, _: Optional[str]) -> DevicesWanted:
+    mode, group = options["mode"], options["group"]
+    if _is_set(mode) and not isinstance(mode, str):
+        raise FleetError(f'The devices\' mode was read as the number {mode}. Put it in quotes, such as "0660".')
+    return DevicesWanted(
+        state=options["state"],
+        group=_matching(r"[^\s:]+", group, "The devices' group", "a group's name or id") if _is_set(group) else None,
+        mode=int(_matching(r"0?[0-7]{3}", mode, "The devices' mode", 'octal, such as "0660"'), 8)
+        if _is_set(mode)
+        else None,
+        persistence_mode=options["persistence_mode"],
+        allow_reboot=options["allow_reboot"],
+    )
+
+
+def _gpu(value: Any) -> GpuSelector:
+    text = str(value).strip()
+    if re.fullmatch(r"\d+\.\d+", text):
+        raise FleetError(
+            f"A GPU was given as the number {text}: YAML reads an unquoted PCI address that way. Put it in quotes, "
+            'such as "0000:17:00.0".'
+        )
+    if re.fullmatch(r"[0-9]+", text):
+        return int(text)
+    return (
+        normalise(text)
+        or "GPU-" + _matching(r"(?i)GPU-[\w-]+", text, "A GPU", "an index, a UUID (GPU-...) or a PCI address")[4:]
+    )
+
+
+def _gpus(value: Any) -> Optional[Tuple[GpuSelector, ...]]:
+    items = _as_list(value)
+    if value == "":
+        raise FleetError('The GPUs must be "all" or a list, not an empty string.')
+    return (
+        None
+        if value is None or [str(item).lower() for item in items] == ["all"]
+        else tuple(dict.fromkeys(map(_gpu, items)))
+    )
+
+
+def flag_text(name: str, value: Any) -> str:
+    is_words = isinstance(value, list) and not any(isinstance(item, dict) for item in value)
+    if isinstance(value, dict) and name in ("resources", "attributes"):
+        return ";".join(f"{key}:{flag_text('', item)}" for key, item in value.items())
+    if is_words:
+        return (";" if name in ("resources", "attributes") else ",").join(map(str, value))
+    return (
+        json.dumps(value, separators=(",", ":"), sort_keys=True)
+        if isinstance(value, (bool, dict, list))
+        else str(value)
+    )
+
+
+def _flags(options: Options) -> Tuple[Tuple[str, str], ...]:
+    given = {
+        str(name).lstrip("-").replace("-", "_"): value for name, value in options["flags"].items() if value is not None
+    }
+    if "nvidia_gpu_devices" in given:
+        raise FleetError("nvidia_gpu_devices follows from mesos_agent_gpus; do not set it among the flags.")
+    for name in ("master", "image_providers"):
+        if options[name] and flag_text(name, given.setdefault(name, options[name])) != flag_text(name, options[name]):
+            raise FleetError(f"mesos_agent_{name} and mesos_agent_flags give different values for --{name}.")
+    return tuple(
+        (
+            _matching(r"[a-z][a-z0-9_]*", name, "A flag's name", "lower case with underscores"),
+            _matching(r"[^\x00-\x1f]*", flag_text(name, value), f"--{name}", "one line"),
+        )
+        for name, value in given.items()
+    )
+
+
+def _attributes(value: Any) -> Tuple[str, ...]:
+    if str(value).lower() in ("true", "yes", "all", "false", "no", "none"):
+        return _ATTRIBUTES if str(value).lower() in ("true", "yes", "all") else ()
+    if isinstance(value, dict):
+        raise FleetError(
+            "mesos_agent_attributes chooses among model, architecture and memory. "
+            "Attributes of your own go in mesos_agent_flags."
+        )
+    return tuple(
+        _matching("|".join(_ATTRIBUTES), item, "An attribute", "model, architecture or memory")
+        for item in _as_list(value)
+    )
+
+
+def mesos_agent(options: Options, _: Optional[str]) -> MesosWanted:
+    reservations = []
+    for role, count in options["reservations"].items():
+        check_role(_matching(r"[^\s():;]+", role, "A role", "free of spaces, parentheses, colons and semicolons"))
+        reservations.append(
+            (str(role), int(_matching("[1-9][0-9]*", count, f"The reservation for {role}", "a number of GPUs")))
+        )
+    package = options["package"] and _matching(
+        r"\w[\w.+-]*(=[\w.+~:-]+)?", options["package"], "The Mesos package", "NAME or NAME=VERSION"
+    )
+    switches = (
+        "remove_imex_channels",
+        "allow_unisolated_gpus",
+        "allow_identity_reset",
+        "allow_task_loss",
+        "cgroup_v1",
+        "lock_timeout",
+    )
+    return MesosWanted(
+        state=options["state"],
+        gpus=_gpus(options["gpus"]),
+        reservations=tuple(reservations),
+        flags=_flags(options),
+        attributes=_attributes(options["attributes"]),
+        allowed_devices=tuple(
+            _matching(r'/[^\s"\\]+', path, "An allowed device", "an absolute path")
+            for path in options["allowed_devices"]
+        ),
+        images=tuple(
+            _matching(r"[\w/][^\n]*", image, "An image", "an absolute path or a registry reference")
+            for image in options["images"]
+        ),
+        package=package,
+        canary=Canary(options["canary_command"], options["canary_image"]) if options["canary"] else None,
+        **{name: options[name] for name in switches},
+    )
+
+
+PARSERS: Dict[str, Callable[[Options, Optional[str]], Any]] = {
+    "driver": driver,
+    "cuda_toolkit": cuda_toolkit,
+    "devices": devices,
+    "mesos_agent": mesos_agent,
+}

@@ -1,0 +1,92 @@
+"""The options of each component, with their defaults. The modules and plan_info share them."""
+
+from typing import Any, Dict
+
+Spec = Dict[str, Dict[str, Any]]
+
+
+def _switch(default: bool = False) -> Dict[str, Any]:
+    return {"type": "bool", "default": default}
+
+
+def _strings() -> Dict[str, Any]:
+    return {"type": "list", "elements": "str", "default": []}
+
+
+_COMPONENT: Spec = {
+    "state": {"type": "str", "choices": ["present", "absent", "unmanaged"], "default": "present"},
+    "ignore_findings": _strings(),
+}
+_LOCK: Spec = {"lock_timeout": {"type": "int", "default": 600}}
+_REPOSITORY: Spec = {
+    **_LOCK,
+    "add_repos": _switch(True),
+    "repository_url": {"type": "str"},
+    "repository_key_url": {"type": "str", "no_log": False},
+    "repository_fingerprint": {"type": "str"},
+    "proxy": {"type": "str", "no_log": True},
+    "per_family": {"type": "dict", "default": {}},
+}
+
+# `raw` where YAML may have turned text into a number: the parser must see that it did.
+SPECS: Dict[str, Spec] = {
+    "driver": {
+        **_COMPONENT,
+        **_REPOSITORY,
+        "version": {"type": "raw"},
+        "update": _switch(),
+        "kernel_module": {"type": "str", "choices": ["auto", "open", "proprietary"], "default": "auto"},
+        "source": {"type": "str", "choices": ["auto", "nvidia", "distro"], "default": "auto"},
+        "packages": _strings(),
+        "module_params": {"type": "raw"},
+        "fabric_manager": {"type": "bool"},
+        "cuda_version": {"type": "raw"},
+        "mesos_image_tasks": _switch(),
+        "allow_reboot": _switch(),
+    },
+    "cuda_toolkit": {
+        **_COMPONENT,
+        **_REPOSITORY,
+        "version": {"type": "raw"},
+        "default": {"type": "raw"},
+        "profile": {"type": "str", "choices": ["toolkit", "runtime"], "default": "toolkit"},
+        "compat": _switch(),
+        "path": _switch(True),
+        "driver_version": {"type": "raw"},
+    },
+    "devices": {
+        **_COMPONENT,
+        "group": {"type": "raw"},
+        "mode": {"type": "raw"},
+        "persistence_mode": _switch(True),
+        "allow_reboot": _switch(),
+    },
+    "mesos_agent": {
+        **_COMPONENT,
+        **_LOCK,
+        "gpus": {"type": "raw", "default": "all"},
+        "reservations": {"type": "dict", "default": {}},
+        "flags": {"type": "dict", "default": {}},
+        "attributes": {"type": "raw", "default": False},
+        "allowed_devices": _strings(),
+        "image_providers": _strings(),
+        "images": _strings(),
+        "package": {"type": "str"},
+        "master": {"type": "str"},
+        "canary": _switch(),
+        "canary_image": {"type": "str"},
+        "canary_command": {"type": "str", "default": "nvidia-smi -L"},
+        "remove_imex_channels": _switch(),
+        "cgroup_v1": _switch(),
+        "allow_unisolated_gpus": _switch(),
+        "allow_identity_reset": _switch(),
+        "allow_task_loss": _switch(),
+    },
+}
+
+ROLES = {
+    "driver": "nvidia_driver",
+    "cuda_toolkit": "cuda_toolkit",
+    "devices": "gpu_devices",
+    "mesos_agent": "mesos_agent",
+}

@@ -1,0 +1,33 @@
+"""Steps as a module returns them: a list, and a diff."""
+
+from typing import Any, Dict, Iterable, List, Optional
+
+from .._catalog.paths import MESOS_RECORD
+from .._model.package import Package
+from .._model.step import ChangeFile, ChangePackages, Step
+
+
+def describe(component: str, step: Step) -> Dict[str, Any]:
+    return {"component": component, "summary": step.summary, "deferred": step.deferred}
+
+
+def _printable(text: Optional[str]) -> str:
+    return (text or "").encode("utf-8", "replace").decode()
+
+
+def _listing(packages: Iterable[Package]) -> str:
+    return "".join(sorted(f"{package.label} {package.version}\n" for package in packages))
+
+
+def diff(steps: Iterable[Step]) -> List[Dict[str, str]]:
+    entries = []
+    for summary, action in steps:
+        if isinstance(action, ChangeFile) and action.path != MESOS_RECORD:  # it only repeats the flags
+            header, before, after = action.path, _printable(action.before), _printable(action.after)
+        elif isinstance(action, ChangePackages):
+            header, before, after = summary, _listing(action.before), _listing(action.transaction.installs)
+        else:
+            entries.append({"prepared": summary + "\n"})
+            continue
+        entries.append({"before_header": header, "after_header": header, "before": before, "after": after})
+    return entries

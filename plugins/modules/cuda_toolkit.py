@@ -1,0 +1,81 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+DOCUMENTATION = r"""
+module: cuda_toolkit
+short_description: Install and pin CUDA toolkits
+description:
+  - Installs CUDA from NVIDIA's repository and pins every component. It never installs or moves a driver.
+extends_documentation_fragment:
+  - gpufleet.nvidia._component
+  - gpufleet.nvidia._component.lock
+  - gpufleet.nvidia._component.repository
+options:
+  version:
+    description:
+      - A release (V("12.9")), an update (V("12.9.1")), or a list of them to have side by side.
+      - Unset leaves CUDA alone, or with O(state=absent) removes every toolkit that this module pinned.
+    type: raw
+  default:
+    description:
+      - The version that C(/usr/local/cuda) points at. Unset, the newest of O(version).
+    type: raw
+  profile:
+    description:
+      - V(runtime) installs only the libraries.
+    type: str
+    choices: [toolkit, runtime]
+    default: toolkit
+  compat:
+    description:
+      - Also install the forward-compatibility package. It is never put on the loader's path.
+    type: bool
+    default: false
+  path:
+    description:
+      - Put C(/usr/local/cuda/bin) on the C(PATH) of login shells.
+    type: bool
+    default: true
+  driver_version:
+    description:
+      - The driver to check against, where that is not the installed one. In check mode the role gives the planned one.
+    type: raw
+author: The gpufleet.nvidia maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Install two toolkits side by side
+  gpufleet.nvidia.cuda_toolkit:
+    version: ["12.9", "13.0"]
+    default: "12.9"
+"""
+
+RETURN = r"""
+findings:
+  description: What was noticed. Each has C(id), C(severity), C(blocking), C(summary), C(evidence) and C(remedy).
+  returned: success
+  type: list
+  elements: dict
+steps:
+  description: The steps, in order. Each has C(component), C(summary) and C(deferred).
+  returned: success
+  type: list
+  elements: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._interface.component import run_component
+from ..module_utils._interface.specs import SPECS
+from ..module_utils._run.cuda import plan, verify
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=SPECS["cuda_toolkit"], supports_check_mode=True)
+    run_component(module, "cuda_toolkit", plan, verify)
+
+
+if __name__ == "__main__":
+    main()

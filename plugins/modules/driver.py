@@ -1,0 +1,113 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+DOCUMENTATION = r"""
+module: driver
+short_description: Install, pin and load an NVIDIA driver
+description:
+  - Brings the driver's whole package set to one exact version, pins it, loads the module and verifies the result.
+  - What cannot work on the host's GPUs is refused before any change. A loaded driver is changed only on an idle host.
+extends_documentation_fragment:
+  - gpufleet.nvidia._component
+  - gpufleet.nvidia._component.lock
+  - gpufleet.nvidia._component.repository
+options:
+  version:
+    description:
+      - A branch (V("580")), a version (V("580.95.05")) or a full package version.
+      - A branch keeps the installed version if it is in that branch, and else takes the branch's newest.
+      - Unset, a working driver is kept, and a bare host gets the newest long-term branch on offer that suits it.
+    type: raw
+  update:
+    description:
+      - Take the newest version that O(version) admits, even if the installed one would do.
+    type: bool
+    default: false
+  kernel_module:
+    description:
+      - V(auto) keeps the installed module if it serves the GPUs, and else takes the open one from branch 560 on.
+    type: str
+    choices: [auto, open, proprietary]
+    default: auto
+  source:
+    description:
+      - V(auto) looks in the host's repositories, then in the distribution's non-free part, then in NVIDIA's.
+    type: str
+    choices: [auto, nvidia, distro]
+    default: auto
+  packages:
+    description:
+      - Package names to use in place of the built-in ones. C({branch}) stands for the branch.
+      - The versions on offer are those of the first.
+    type: list
+    elements: str
+    default: []
+  module_params:
+    description:
+      - Options for the kernel module, as a dictionary or as C(options nvidia...) lines.
+    type: raw
+  fabric_manager:
+    description:
+      - Whether to install and run Fabric Manager, in step with the driver. Unset, on hosts with an NVSwitch.
+    type: bool
+  cuda_version:
+    description:
+      - CUDA versions that the driver must run. The role takes C(cuda_toolkit_version).
+    type: raw
+  mesos_image_tasks:
+    description:
+      - Whether the Mesos agent is about to be set up for images, which limits the driver under Mesos before 1.11.
+      - The role derives this from the C(mesos_agent) variables.
+    type: bool
+    default: false
+  allow_reboot:
+    description:
+      - Whether an idle host may be rebooted when the module cannot be swapped otherwise.
+    type: bool
+    default: false
+author: The gpufleet.nvidia maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Pin the driver
+  gpufleet.nvidia.driver:
+    version: "580.95.05"
+"""
+
+RETURN = r"""
+findings:
+  description: What was noticed. Each has C(id), C(severity), C(blocking), C(summary), C(evidence) and C(remedy).
+  returned: success
+  type: list
+  elements: dict
+steps:
+  description: The steps, in order. Each has C(component), C(summary) and C(deferred).
+  returned: success
+  type: list
+  elements: dict
+reboot_required:
+  description: Whether the host is only right after a reboot.
+  returned: success
+  type: bool
+reboot_now:
+  description: Whether that reboot is allowed and the host is idle. The role then reboots and calls the module again.
+  returned: success
+  type: bool
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._interface.component import run_component
+from ..module_utils._interface.specs import SPECS
+from ..module_utils._run.driver import plan, verify
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=SPECS["driver"], supports_check_mode=True)
+    run_component(module, "driver", plan, verify)
+
+
+if __name__ == "__main__":
+    main()

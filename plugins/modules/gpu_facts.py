@@ -1,0 +1,54 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+DOCUMENTATION = r"""
+module: gpu_facts
+short_description: Gather facts about NVIDIA GPUs and their driver
+description:
+  - Sets C(ansible_facts.nvidia). It changes nothing, needs no root, and works with a missing, broken or hung driver.
+  - It can be listed in C(ansible_facts_modules).
+extends_documentation_fragment:
+  - gpufleet.nvidia._component.read_only
+options:
+  timeout:
+    description:
+      - Seconds for the whole probe. A source that has not answered by then is left out, and C(probes) says so.
+    type: float
+    default: 10
+author: The gpufleet.nvidia maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Gather GPU facts
+  gpufleet.nvidia.gpu_facts:
+
+- name: Show the models
+  ansible.builtin.debug:
+    msg: "{{ ansible_facts.nvidia.gpus | map(attribute='name') | list }}"
+"""
+
+RETURN = r"""
+ansible_facts:
+  description: The facts, under C(nvidia). The collection's docs/facts.md lists every key.
+  returned: always
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._interface.report import facts
+from ..module_utils._probe.host import read_host
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={"timeout": {"type": "float", "default": 10}}, supports_check_mode=True)
+    if not 0 < module.params["timeout"] < 86400:
+        module.fail_json(msg=f"timeout must be a number of seconds above 0, not {module.params['timeout']:g}.")
+    # Ansible strips the prefix in ansible_facts, and with it cannot overwrite a user's variable `nvidia`.
+    module.exit_json(changed=False, ansible_facts={"ansible_nvidia": facts(read_host(module.params["timeout"]).host)})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,142 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+DOCUMENTATION = r"""
+module: plan_info
+short_description: Judge a wanted state against a host, and list the steps to reach it
+description:
+  - Plans each component that is given, in the light of those before it. It changes nothing and does not fail on a
+    finding.
+extends_documentation_fragment:
+  - gpufleet.nvidia._component.read_only
+options:
+  driver:
+    description:
+      - The options of M(gpufleet.nvidia.driver). V({}) means its defaults; unset leaves it out.
+    type: dict
+  cuda_toolkit:
+    description:
+      - The options of M(gpufleet.nvidia.cuda_toolkit). V({}) means its defaults; unset leaves it out.
+    type: dict
+  devices:
+    description:
+      - The options of M(gpufleet.nvidia.devices). V({}) means its defaults; unset leaves it out.
+    type: dict
+  mesos_agent:
+    description:
+      - The options of M(gpufleet.nvidia.mesos_agent). V({}) means its defaults; unset leaves it out.
+    type: dict
+  scheduler:
+    description:
+      - The scheduler to set up. V(auto) takes the one whose agent is enabled. Slurm is not configured by this release.
+    type: str
+    choices: [auto, mesos, slurm, none]
+    default: auto
+  expected_gpus:
+    description:
+      - How many GPUs the host should have. Fewer is a blocking finding.
+    type: int
+  ignore_findings:
+    description:
+      - Ids of findings that neither stop the run nor warn.
+    type: list
+    elements: str
+    default: []
+author: The gpufleet.nvidia maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Ask whether this host could run CUDA 13
+  gpufleet.nvidia.plan_info:
+    driver: {version: "580"}
+    cuda_toolkit: {version: "13.0"}
+  register: plan
+"""
+
+RETURN = r"""
+findings:
+  description: What was noticed. Each has C(id), C(severity), C(blocking), C(summary), C(evidence) and C(remedy).
+  returned: success
+  type: list
+  elements: dict
+steps:
+  description: The steps, in order. Each has C(component), C(summary) and C(deferred).
+  returned: success
+  type: list
+  elements: dict
+refusal:
+  description: The blocking findings as text; null if there is none.
+  returned: success
+  type: str
+roles:
+  description: The roles to run, from the first that has work onward.
+  returned: success
+  type: list
+  elements: str
+scheduler:
+  description: The scheduler that was chosen.
+  returned: success
+  type: str
+driver_version:
+  description: The driver that the host would have afterwards.
+  returned: success
+  type: str
+"""
+
+from typing import Any, Dict
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ..module_utils._interface import report, steps
+from ..module_utils._interface.parse import PARSERS
+from ..module_utils._interface.specs import ROLES, SPECS
+from ..module_utils._model.error import FleetError
+from ..module_utils._run.converge import read_for_planning, refusal_text
+from ..module_utils._run.survey import survey
+
+
+def _validated(module: AnsibleModule, name: str) -> Dict[str, Any]:
+    result = ArgumentSpecValidator(SPECS[name]).validate(module.params[name])
+    module.no_log_values.update(filter(None, [result.validated_parameters.get("proxy")]))
+    if result.error_messages:
+        raise FleetError(f"{name}: {' '.join(result.error_messages)}")
+    return dict(result.validated_parameters)
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            **{name: {"type": "dict"} for name in SPECS},
+            "scheduler": {"type": "str", "choices": ["auto", "mesos", "slurm", "none"], "default": "auto"},
+            "expected_gpus": {"type": "int"},
+            "ignore_findings": SPECS["driver"]["ignore_findings"],
+        },
+        supports_check_mode=True,
+    )
+    params = module.params
+    try:
+        given = {name: _validated(module, name) for name in SPECS if params[name] is not None}
+        ignored = [id for options in (params, *given.values()) for id in options["ignore_findings"]]
+        reading = read_for_planning()
+        wanted = {name: PARSERS[name](options, reading.host.platform.family) for name, options in given.items()}
+        result = survey(reading, wanted, params["scheduler"], params["expected_gpus"], ignored)
+    except FleetError as problem:
+        module.fail_json(msg=str(problem))
+    for text in report.warnings(reading.host, result.findings):
+        module.warn(text)
+    module.exit_json(
+        changed=False,
+        findings=[finding.as_dict() for finding in result.findings],
+        steps=[steps.describe(*step) for step in result.steps],
+        refusal=refusal_text(result.findings),
+        roles=[ROLES[name] for name in result.components],
+        scheduler=result.scheduler,
+        driver_version=result.driver_version,
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""A module's options from the role variables, including those that one role takes from another's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ..module_utils._interface.specs import ROLES, SPECS
+from ._nvidia_role import with_nvidia_role_variables
+
+Lookup = Callable[[str], Any]  # None for a variable that is not set
+_SHARED_WITH_CUDA = (
+    "add_repos",
+    "repository_url",
+    "repository_key_url",
+    "repository_fingerprint",
+    "proxy",
+    "lock_timeout",
+)
+
+
+def _own(component: str, variable: Lookup) -> dict[str, Any]:
+    values = {name: variable(f"{ROLES[component]}_{name}") for name in SPECS[component]}
+    options = {name: value for name, value in values.items() if value is not None}
+    return with_nvidia_role_variables(component, options, variable)
+
+
+def _inherited(component: str, variable: Lookup) -> dict[str, Any]:
+    driver = _own("driver", variable)
+    if component == "driver":
+        cuda, mesos = _own("cuda_toolkit", variable), _own("mesos_agent", variable)
+        limits_driver = cuda.get("state", "present") == "present" and not boolean(
+            cuda.get("compat", False), strict=False
+        )
+        has_images = mesos.get("images") or mesos.get("image_providers") or "image_providers" in mesos.get("flags", ())
+        return {
+            "cuda_version": cuda.get("version") if limits_driver else None,
+            "mesos_image_tasks": bool(has_images) or None,
+        }
+    if component == "cuda_toolkit":
+        families = driver.get("per_family", {})
+        per_family = {
+            family: {k: v for k, v in families[family].items() if k in _SHARED_WITH_CUDA} for family in families
+        }
+        # In check mode the driver before it has not really changed.
+        plan = variable("gpu_host_plan") if variable("_gpu_host_has_planned") else {}
+        planned = plan.get("driver_version") or driver.get("version")
+        shared = {name: driver.get(name) for name in _SHARED_WITH_CUDA}
+        return {
+            **shared,
+            "per_family": per_family or None,
+            "driver_version": planned if variable("ansible_check_mode") else None,
+        }
+    # Neither works without a driver.
+    state = "absent" if driver.get("state") == "absent" else None
+    return {"state": state, **({"allow_reboot": driver.get("allow_reboot")} if component == "devices" else {})}
+
+
+def role_options(component: str, variable: Lookup) -> dict[str, Any]:
+    inherited = {"ignore_findings": variable("gpu_host_ignore_findings"), **_inherited(component, variable)}
+    return {**{name: value for name, value in inherited.items() if value is not None}, **_own(component, variable)}

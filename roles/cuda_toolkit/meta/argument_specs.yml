@@ -1,0 +1,89 @@
+---
+# Written by `make docs` from plugins/modules/cuda_toolkit.py.
+argument_specs:
+  main:
+    short_description: Install and pin CUDA toolkits
+    description:
+      - Installs CUDA from NVIDIA's repository and pins every component. It never installs or moves a driver.
+    options:
+      cuda_toolkit_version:
+        description:
+          - A release (V("12.9")), an update (V("12.9.1")), or a list of them to have side by side.
+          - Unset leaves CUDA alone, or with C(cuda_toolkit_state=absent) removes every toolkit that this module
+            pinned.
+        type: raw
+      cuda_toolkit_default:
+        description:
+          - The version that C(/usr/local/cuda) points at. Unset, the newest of C(cuda_toolkit_version).
+        type: raw
+      cuda_toolkit_profile:
+        description:
+          - V(runtime) installs only the libraries.
+        type: str
+        choices:
+          - toolkit
+          - runtime
+        default: toolkit
+      cuda_toolkit_compat:
+        description:
+          - Also install the forward-compatibility package. It is never put on the loader's path.
+        type: bool
+        default: false
+      cuda_toolkit_path:
+        description:
+          - Put C(/usr/local/cuda/bin) on the C(PATH) of login shells.
+        type: bool
+        default: true
+      cuda_toolkit_driver_version:
+        description:
+          - The driver to check against, where that is not the installed one. In check mode the role gives the planned
+            one.
+        type: raw
+      cuda_toolkit_state:
+        description:
+          - V(absent) removes what V(present) added. V(unmanaged) does nothing.
+        type: str
+        choices:
+          - present
+          - absent
+          - unmanaged
+        default: present
+      cuda_toolkit_ignore_findings:
+        description:
+          - Ids of findings that neither stop the run nor warn.
+        type: list
+        elements: str
+        default: []
+      cuda_toolkit_lock_timeout:
+        description:
+          - Seconds to wait for the package manager's lock.
+        type: int
+        default: 600
+      cuda_toolkit_add_repos:
+        description:
+          - Whether a repository may be added when those of the host lack what is wanted.
+        type: bool
+        default: true
+      cuda_toolkit_repository_url:
+        description:
+          - A mirror of NVIDIA's repository. C({distro}) and C({arch}) stand for names such as C(rhel9) and C(sbsa).
+        type: str
+      cuda_toolkit_repository_key_url:
+        description:
+          - Where the repository's signing key is. By default, in the repository under NVIDIA's name for it.
+        type: str
+      cuda_toolkit_repository_fingerprint:
+        description:
+          - The signing key's fingerprint, for a mirror that signs with a key of its own.
+        type: str
+      cuda_toolkit_proxy:
+        description:
+          - An HTTP proxy for this module's downloads. It is not stored on the host.
+        type: str
+      cuda_toolkit_per_family:
+        description:
+          - Values that differ by distribution, under the keys C(debian), C(ubuntu) and C(el).
+          - Each may set the version and the repository options, and for the driver its source, kernel module and
+            packages.
+        type: dict
+        default: {}

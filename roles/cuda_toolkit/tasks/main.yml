@@ -1,0 +1,7 @@
+---
+- name: Install and pin CUDA
+  gpufleet.nvidia.cuda_toolkit:
+  module_defaults:
+    gpufleet.nvidia.cuda_toolkit: "{{ lookup('gpufleet.nvidia._options', 'cuda_toolkit') }}"
+  environment: "{{ proxy_env | default({}) }}"
+  register: cuda_toolkit_result

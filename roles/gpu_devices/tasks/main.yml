@@ -1,0 +1,10 @@
+---
+- name: Keep the device nodes in place
+  gpufleet.nvidia.devices:
+  module_defaults:
+    gpufleet.nvidia.devices: "{{ lookup('gpufleet.nvidia._options', 'devices') }}"
+  register: gpu_devices_result
+
+- name: Reboot
+  ansible.builtin.include_tasks: reboot.yml
+  when: gpu_devices_result.reboot_now and not ansible_check_mode

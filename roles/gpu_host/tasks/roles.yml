@@ -1,0 +1,21 @@
+---
+# Not a loop: Ansible orders looped includes by the first host's list, which may start at a later role.
+- name: Driver
+  ansible.builtin.include_role:
+    name: gpufleet.nvidia.nvidia_driver
+  when: "'nvidia_driver' in gpu_host_plan.roles"
+
+- name: CUDA
+  ansible.builtin.include_role:
+    name: gpufleet.nvidia.cuda_toolkit
+  when: "'cuda_toolkit' in gpu_host_plan.roles"
+
+- name: Device nodes
+  ansible.builtin.include_role:
+    name: gpufleet.nvidia.gpu_devices
+  when: "'gpu_devices' in gpu_host_plan.roles"
+
+- name: Mesos agent
+  ansible.builtin.include_role:
+    name: gpufleet.nvidia.mesos_agent
+  when: "'mesos_agent' in gpu_host_plan.roles"

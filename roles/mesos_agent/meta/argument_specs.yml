@@ -1,0 +1,121 @@
+---
+# Written by `make docs` from plugins/modules/mesos_agent.py.
+argument_specs:
+  main:
+    short_description: Give a Mesos agent its GPUs
+    description:
+      - Merges the GPU flags into those that the agent has, restarts it only if needed, and confirms with the master
+        that the GPUs are advertised. If the agent does not come back, its earlier flags are restored.
+      - Works with Mesos 1.0 to 1.11 and Clusterd, and finds out from the host where the flags are kept.
+    options:
+      mesos_agent_gpus:
+        description:
+          - V(all), or a list of UUIDs, PCI addresses (in quotes) or NVML indexes. Lost and MIG-enabled GPUs are
+            left out.
+        type: raw
+        default: all
+      mesos_agent_reservations:
+        description:
+          - How many of the GPUs each role has reserved. The rest are unreserved.
+        type: dict
+        default: {}
+      mesos_agent_flags:
+        description:
+          - Further agent flags, by name. C(isolation) adds to the isolators; any other replaces that flag's value.
+        type: dict
+        default: {}
+      mesos_agent_attributes:
+        description:
+          - V(true), or a list out of V(model), V(architecture) and V(memory), to set the attributes C(gpu_model),
+            C(gpu_architecture) and C(gpu_memory_gib).
+        type: raw
+        default: false
+      mesos_agent_allowed_devices:
+        description:
+          - Device nodes that every task may read and write. One of the agent's GPUs is refused.
+        type: list
+        elements: str
+        default: []
+      mesos_agent_image_providers:
+        description:
+          - Sets C(--image_providers), such as V([docker]), with the isolators that it needs.
+        type: list
+        elements: str
+        default: []
+      mesos_agent_images:
+        description:
+          - Images that GPU tasks use, as paths on the host or registry references. This enables the docker provider.
+          - Under C(gpu_host), a driver change that would break one of them is refused.
+        type: list
+        elements: str
+        default: []
+      mesos_agent_package:
+        description:
+          - C(NAME) or C(NAME=VERSION) of a Mesos package in the host's repositories, to install if there is no
+            agent.
+        type: str
+      mesos_agent_master:
+        description:
+          - Sets C(--master).
+        type: str
+      mesos_agent_canary:
+        description:
+          - After each change of driver or GPUs, run one GPU task on this agent and fail unless it finishes.
+        type: bool
+        default: false
+      mesos_agent_canary_image:
+        description:
+          - The canary's image. Only a task with an image tests the driver volume.
+        type: str
+      mesos_agent_canary_command:
+        description:
+          - The canary's command.
+        type: str
+        default: nvidia-smi -L
+      mesos_agent_remove_imex_channels:
+        description:
+          - Remove C(/dev/nvidia-caps-imex-channels), which fails every task that has an image, and keep it away.
+          - Multi-node NVLink needs that folder.
+        type: bool
+        default: false
+      mesos_agent_cgroup_v1:
+        description:
+          - Where this Mesos cannot use cgroup v2, set the kernel parameter for v1. The reboot is left to you.
+        type: bool
+        default: false
+      mesos_agent_allow_unisolated_gpus:
+        description:
+          - Where the driver is too old for the GPU isolator, advertise the GPUs without isolating them.
+        type: bool
+        default: false
+      mesos_agent_allow_identity_reset:
+        description:
+          - Where the new resources or attributes do not fit the agent's id, give it a new one. Never while it has
+            tasks.
+        type: bool
+        default: false
+      mesos_agent_allow_task_loss:
+        description:
+          - Restart the agent even if that kills tasks whose framework does not checkpoint.
+        type: bool
+        default: false
+      mesos_agent_state:
+        description:
+          - V(absent) removes what V(present) added. V(unmanaged) does nothing.
+        type: str
+        choices:
+          - present
+          - absent
+          - unmanaged
+        default: present
+      mesos_agent_ignore_findings:
+        description:
+          - Ids of findings that neither stop the run nor warn.
+        type: list
+        elements: str
+        default: []
+      mesos_agent_lock_timeout:
+        description:
+          - Seconds to wait for the package manager's lock.
+        type: int
+        default: 600

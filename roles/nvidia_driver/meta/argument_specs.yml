@@ -1,0 +1,125 @@
+---
+# Written by `make docs` from plugins/modules/driver.py.
+argument_specs:
+  main:
+    short_description: Install, pin and load an NVIDIA driver
+    description:
+      - Brings the driver's whole package set to one exact version, pins it, loads the module and verifies the result.
+      - What cannot work on the host's GPUs is refused before any change. A loaded driver is changed only on an
+        idle host.
+    options:
+      nvidia_driver_version:
+        description:
+          - A branch (V("580")), a version (V("580.95.05")) or a full package version.
+          - A branch keeps the installed version if it is in that branch, and else takes the branch's newest.
+          - Unset, a working driver is kept, and a bare host gets the newest long-term branch on offer that suits
+            it.
+        type: raw
+      nvidia_driver_update:
+        description:
+          - Take the newest version that C(nvidia_driver_version) admits, even if the installed one would do.
+        type: bool
+        default: false
+      nvidia_driver_kernel_module:
+        description:
+          - V(auto) keeps the installed module if it serves the GPUs, and else takes the open one from branch 560
+            on.
+        type: str
+        choices:
+          - auto
+          - open
+          - proprietary
+        default: auto
+      nvidia_driver_source:
+        description:
+          - V(auto) looks in the host's repositories, then in the distribution's non-free part, then in NVIDIA's.
+        type: str
+        choices:
+          - auto
+          - nvidia
+          - distro
+        default: auto
+      nvidia_driver_packages:
+        description:
+          - Package names to use in place of the built-in ones. C({branch}) stands for the branch.
+          - The versions on offer are those of the first.
+        type: list
+        elements: str
+        default: []
+      nvidia_driver_module_params:
+        description:
+          - Options for the kernel module, as a dictionary or as C(options nvidia...) lines.
+        type: raw
+      nvidia_driver_fabric_manager:
+        description:
+          - Whether to install and run Fabric Manager, in step with the driver. Unset, on hosts with an NVSwitch.
+        type: bool
+      nvidia_driver_cuda_version:
+        description:
+          - CUDA versions that the driver must run. The role takes C(cuda_toolkit_version).
+        type: raw
+      nvidia_driver_mesos_image_tasks:
+        description:
+          - Whether the Mesos agent is about to be set up for images, which limits the driver under Mesos before
+            1.11.
+          - The role derives this from the C(mesos_agent) variables.
+        type: bool
+        default: false
+      nvidia_driver_allow_reboot:
+        description:
+          - Whether an idle host may be rebooted when the module cannot be swapped otherwise.
+        type: bool
+        default: false
+      nvidia_driver_state:
+        description:
+          - V(absent) removes what V(present) added. V(unmanaged) does nothing.
+        type: str
+        choices:
+          - present
+          - absent
+          - unmanaged
+        default: present
+      nvidia_driver_ignore_findings:
+        description:
+          - Ids of findings that neither stop the run nor warn.
+        type: list
+        elements: str
+        default: []
+      nvidia_driver_lock_timeout:
+        description:
+          - Seconds to wait for the package manager's lock.
+        type: int
+        default: 600
+      nvidia_driver_add_repos:
+        description:
+          - Whether a repository may be added when those of the host lack what is wanted.
+        type: bool
+        default: true
+      nvidia_driver_repository_url:
+        description:
+          - A mirror of NVIDIA's repository. C({distro}) and C({arch}) stand for names such as C(rhel9) and C(sbsa).
+        type: str
+      nvidia_driver_repository_key_url:
+        description:
+          - Where the repository's signing key is. By default, in the repository under NVIDIA's name for it.
+        type: str
+      nvidia_driver_repository_fingerprint:
+        description:
+          - The signing key's fingerprint, for a mirror that signs with a key of its own.
+        type: str
+      nvidia_driver_proxy:
+        description:
+          - An HTTP proxy for this module's downloads. It is not stored on the host.
+        type: str
+      nvidia_driver_per_family:
+        description:
+          - Values that differ by distribution, under the keys C(debian), C(ubuntu) and C(el).
+          - Each may set the version and the repository options, and for the driver its source, kernel module and
+            packages.
+        type: dict
+        default: {}
+      nvidia_driver_reboot_timeout:
+        description:
+          - Seconds to wait for a reboot.
+        type: int
+        default: 1800

@@ -1,0 +1,17 @@
+---
+- name: Install, pin and load the driver
+  gpufleet.nvidia.driver:
+  module_defaults:
+    gpufleet.nvidia.driver: "{{ lookup('gpufleet.nvidia._options', 'driver') }}"
+  environment: "{{ proxy_env | default({}) }}"
+  register: nvidia_driver_result
+
+- name: Reboot
+  ansible.builtin.include_tasks: reboot.yml
+  when: nvidia_driver_result.reboot_now and not ansible_check_mode
+
+# In nvidia.nvidia_driver this variable is the driver role's; here persistence mode belongs to gpu_devices.
+- name: Set persistence mode
+  ansible.builtin.include_role:
+    name: gpufleet.nvidia.gpu_devices
+  when: nvidia_driver_persistence_mode_on is defined and _gpu_host_has_planned is not defined

@@ -1,0 +1,98 @@
+"""Writes each role's argument specs and README from its module's documentation, so that an option is described once.
+
+`--check` writes nothing, and fails if a file is out of date.
+"""
+
+import ast
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ansible_collections.gpufleet.nvidia.plugins.doc_fragments._component import ModuleDocFragment
+from ansible_collections.gpufleet.nvidia.plugins.module_utils._interface.specs import ROLES, SPECS
+
+PROJECT = Path(__file__).resolve().parent.parent
+NOTICE = "Written by `make docs` from plugins/modules/{module}.py."
+Options = dict[str, dict[str, Any]]
+
+_ROLE_ONLY: dict[str, Options] = {
+    "driver": {"reboot_timeout": {"description": ["Seconds to wait for a reboot."], "type": "int", "default": 1800}},
+}
+_GPU_HOST = [
+    "Checks the whole wanted state against the host, then runs those of C(nvidia_driver), C(cuda_toolkit), "
+    "C(gpu_devices) and C(mesos_agent) that have work, with their variables.",
+    "A converged host costs one remote execution, and a host without an NVIDIA GPU is left unchanged.",
+]
+
+
+def module_documentation(name: str) -> dict[str, Any]:
+    source = ast.parse((PROJECT / "plugins/modules" / f"{name}.py").read_text())
+    text = next(ast.literal_eval(node.value) for node in source.body if isinstance(node, ast.Assign))
+    documentation: dict[str, Any] = yaml.safe_load(text)
+    for fragment in documentation["extends_documentation_fragment"]:
+        part = fragment.removeprefix("gpufleet.nvidia._component").lstrip(".").upper() or "DOCUMENTATION"
+        documentation["options"] |= yaml.safe_load(getattr(ModuleDocFragment, part))["options"]
+    return documentation
+
+
+def _readme(role: str, module: str, entry: dict[str, Any]) -> str:
+    def markdown(lines: list[str]) -> str:
+        return re.sub(r"\b[CVOM]\(([^)]*)\)", r"`\1`", " ".join(lines))
+
+    rows = []
+    for name, option in entry["options"].items():
+        default = (
+            f"`{yaml.safe_dump([option['default']], default_flow_style=True).strip()[1:-1]}`"
+            if "default" in option
+            else ""
+        )
+        choices = f" One of {', '.join(f'`{choice}`' for choice in option['choices'])}." if "choices" in option else ""
+        rows.append(f"| `{name}` | {default} | {markdown(option['description'])}{choices} |\n")
+    head = f"<!-- {NOTICE.format(module=module)} -->\n# gpufleet.nvidia.{role}\n\n{markdown(entry['description'])}\n"
+    return f"{head}\nIt needs `become: true`.\n\n| Variable | Default | Meaning |\n| --- | --- | --- |\n{''.join(rows)}"
+
+
+def _files(role: str, module: str, description: list[str], options: Options) -> dict[Path, str]:
+    for option in options.values():
+        option["description"] = [re.sub(r"\bO\(", f"C({role}_", line) for line in option["description"]]
+    meta = yaml.safe_load((PROJECT / "roles" / role / "meta/main.yml").read_text())
+    entry = {
+        "short_description": meta["galaxy_info"]["description"],
+        "description": description,
+        "options": {f"{role}_{name}": option for name, option in options.items()},
+    }
+    specs = yaml.dump({"argument_specs": {"main": entry}}, Dumper=_Indented, sort_keys=False, width=110)
+    return {
+        PROJECT / "roles" / role / "meta/argument_specs.yml": f"---\n# {NOTICE.format(module=module)}\n{specs}",
+        PROJECT / "roles" / role / "README.md": _readme(role, module, entry),
+    }
+
+
+class _Indented(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+
+def render() -> dict[Path, str]:
+    own = {name: option for name, option in module_documentation("plan_info")["options"].items() if name not in SPECS}
+    files = _files("gpu_host", "plan_info", _GPU_HOST, own)
+    for module, role in ROLES.items():
+        documentation = module_documentation(module)
+        files |= _files(
+            role, module, documentation["description"], documentation["options"] | _ROLE_ONLY.get(module, {})
+        )
+    return files
+
+
+def main() -> None:
+    stale = {path: text for path, text in render().items() if not path.exists() or path.read_text() != text}
+    if "--check" in sys.argv and stale:
+        sys.exit(f"Out of date, run `make docs`: {', '.join(str(path.relative_to(PROJECT)) for path in stale)}")
+    for path, text in stale.items():
+        path.write_text(text)
+
+
+if __name__ == "__main__":
+    main()
