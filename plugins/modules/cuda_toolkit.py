@@ -39,7 +39,7 @@ options:
     default: true
   driver_version:
     description:
-      - The driver to check against, where that is not the installed one. In check mode the role gives the planned one.
+      - In check mode, the driver that an earlier task would have installed. The role sets this itself.
     type: raw
 author: The gpufleet.nvidia maintainers
 version_added: 0.1.0

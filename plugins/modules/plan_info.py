@@ -125,13 +125,15 @@ def main() -> None:
         result = survey(reading, wanted, params["scheduler"], params["expected_gpus"], ignored)
     except FleetError as problem:
         module.fail_json(msg=str(problem))
-    for text in report.warnings(reading.host, result.findings):
+    refusal = refusal_text(result.findings)
+    # Beside a refusal, advice to converge would only be noise.
+    for text in report.warnings(reading.host, () if refusal else result.findings):
         module.warn(text)
     module.exit_json(
         changed=False,
         findings=[finding.as_dict() for finding in result.findings],
         steps=[steps.describe(*step) for step in result.steps],
-        refusal=refusal_text(result.findings),
+        refusal=refusal,
         roles=[ROLES[name] for name in result.components],
         scheduler=result.scheduler,
         driver_version=result.driver_version,

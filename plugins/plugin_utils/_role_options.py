@@ -51,7 +51,7 @@ def _inherited(component: str, variable: Lookup) -> dict[str, Any]:
         return {
             **shared,
             "per_family": per_family or None,
-            "driver_version": planned if variable("ansible_check_mode") else None,
+            "driver_version": planned,
         }
     # Neither works without a driver.
     state = "absent" if driver.get("state") == "absent" else None

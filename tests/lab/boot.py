@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 from .machine import run
@@ -19,20 +20,21 @@ _REBOOTED = (-signal.SIGHUP, 128 + signal.SIGHUP)
 _DROPPED = "-sys_module,-sys_time,-sys_rawio,-syslog"
 
 
-def remove_cgroup(cgroup: Path) -> None:
+def remove_cgroups(cgroups: Iterable[Path]) -> None:
     deadline = time.monotonic() + 20
-    while cgroup.exists():
-        try:
-            for folder, _, _ in os.walk(cgroup, topdown=False):
-                os.rmdir(folder)
-        except OSError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
+    for cgroup in cgroups:
+        while cgroup.exists():
+            try:
+                for folder, _, _ in os.walk(cgroup, topdown=False):
+                    os.rmdir(folder)
+            except OSError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
 
 
 def supervise(folder: Path) -> None:
-    cgroup = Path(json.loads((folder / "boot.json").read_text())["cgroup"])
+    cgroups = [Path(path) for path in json.loads((folder / "boot.json").read_text())["cgroups"].values()]
     unshare = ["unshare", "--mount", "--pid", "--ipc", "--uts", "--cgroup", "--fork", "--kill-child"]
     running: list[subprocess.Popen[bytes]] = []
 
@@ -43,11 +45,13 @@ def supervise(folder: Path) -> None:
 
     signal.signal(signal.SIGTERM, power_off)
     while True:
-        cgroup.mkdir(parents=True)
-        join = ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', str(cgroup)]
+        join: list[str] = []
+        for cgroup in cgroups:
+            cgroup.mkdir(parents=True)
+            join += ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', str(cgroup)]
         running[:] = [subprocess.Popen([*join, *unshare, sys.executable, "-B", "-m", "lab.boot", "init", str(folder)])]
         status = running[0].wait()
-        remove_cgroup(cgroup)
+        remove_cgroups(cgroups)
         if status not in _REBOOTED:
             sys.exit(f"init ended with {status}")
 
@@ -79,11 +83,35 @@ def _mount_proc(root: Path) -> None:
 
 def _mount_sys(root: Path) -> None:
     run("mount", "-t", "sysfs", "-o", "ro", "sysfs", root / "sys")
-    run("mount", "-t", "cgroup2", "cgroup2", root / "sys/fs/cgroup")
     for name in ("module", "bus", "firmware", "devices"):
         _tmpfs(root / "sys" / name)
     (root / "sys/devices/system").mkdir()
     _bind("/sys/devices/system", root / "sys/devices/system")
+
+
+def _mount_cgroups(root: Path, is_hybrid: bool, hierarchies: Iterable[str]) -> None:
+    """On a machine with only cgroup v2, a hybrid host has the hybrid layout but no v1 controller."""
+    top = root / "sys/fs/cgroup"
+    if not is_hybrid:
+        run("mount", "-t", "cgroup2", "cgroup2", top)
+        return
+    _tmpfs(top)
+    for name in hierarchies:
+        (top / name).mkdir()
+        options = "none,name=systemd" if name == "systemd" else name
+        run(
+            "mount",
+            *(("-t", "cgroup2") if name == "unified" else ("-t", "cgroup", "-o", options)),
+            "cgroup",
+            top / name,
+        )
+    # systemd would mount every other controller that this file lists.
+    listed = Path("/proc/cgroups").read_text().splitlines(keepends=True) if Path("/proc/cgroups").exists() else []
+    (root / "run/lab/cgroups").write_text(
+        "".join(line for line in listed if line[0] == "#" or line.split()[0] in hierarchies)
+    )
+    if listed:
+        _bind(root / "run/lab/cgroups", root / "proc/cgroups")
 
 
 def _mount_dev(root: Path) -> None:
@@ -112,6 +140,7 @@ def init(folder: Path) -> None:
     _tmpfs(root / "run")
     _mount_proc(root)
     _mount_sys(root)
+    _mount_cgroups(root, settings["is_hybrid"], list(settings["cgroups"]))
     _mount_dev(root)
     os.chdir(root)
     run("pivot_root", ".", "mnt")

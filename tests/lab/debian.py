@@ -1,6 +1,7 @@
 """A local Debian mirror: NVIDIA's real packages, plus stand-ins for the kernel and Clusterd."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import debs
@@ -12,7 +13,7 @@ from .spec import KERNEL, NEXT_KERNEL
 COMPONENTS = ("main", "contrib", "non-free", "non-free-firmware")
 HEADLESS = "nvidia-kernel-dkms nvidia-smi libcuda1 nvidia-persistenced"
 # Debian's main suite and its security suite carry one 535 version each.
-ONLINE = f"""
+_ONLINE = f"""
 mirror=$(grep -oE -m1 '[a-z+]+://[^ ]+' /etc/apt/sources.list)
 printf 'deb %s %s {" ".join(COMPONENTS)}\\n' "$mirror" {SUITE} "${{mirror%/}}-security" {SUITE}-security \\
     > /etc/apt/sources.list
@@ -20,9 +21,9 @@ apt-get -q update
 mkdir -p /out/partial
 download() {{ apt-get -qy install --download-only --no-install-recommends -o Dir::Cache::archives=/out "$@"; }}
 """
-_DOWNLOAD = f"""{ONLINE}
+_DOWNLOAD = f"""{_ONLINE}
 download nvidia-tesla-470-kernel-dkms nvidia-tesla-470-smi libnvidia-tesla-470-cuda1 libnvidia-tesla-470-cfg1
-download unattended-upgrades
+download unattended-upgrades skopeo initramfs-tools
 for version in $(apt-cache madison nvidia-smi | cut -d'|' -f2); do
     printf 'Package: src:nvidia-graphics-drivers\\nPin: version %s\\nPin-Priority: 1001\\n' $version \\
         > /etc/apt/preferences.d/nvidia
@@ -37,7 +38,7 @@ for component in {" ".join(COMPONENTS)}; do
     dpkg-scanpackages --multiversion pool/$component > dists/{SUITE}/$component/binary-amd64/Packages
 done
 """
-_AGENT_UNIT = """\
+AGENT_UNIT = """\
 [Unit]
 Description=Clusterd agent (lab stand-in)
 After=network.target
@@ -72,17 +73,27 @@ def driver_versions() -> dict[str, str]:
     return {"older": ordered[0], "newer": ordered[-1]}
 
 
-def mirror() -> Path:
-    inputs = (downloads(), Path(__file__), SOURCE / "debs.py", SOURCE / "guest/mesos-init-wrapper", KERNEL)
-    return cached("debian", "indexing the Debian mirror", _build_mirror, *inputs)
+def _real_headers() -> Path:
+    script = f"{_ONLINE}download linux-headers-amd64\nrm /out/linux-headers-amd64_*\n"
+    return cached("headers", "downloading Debian's kernel headers", lambda out: in_root(script, out), base(), script)
 
 
-def _build_mirror(folder: Path) -> None:
-    for deb in downloads().glob("*.deb"):
+def real_headers_release() -> str:
+    return next(_real_headers().glob("linux-headers-*-amd64_*")).name.split("_")[0].removeprefix("linux-headers-")
+
+
+def mirror(with_real_headers: bool = False) -> Path:
+    folders = [downloads(), *([_real_headers()] if with_real_headers else [])]
+    inputs = (*folders, Path(__file__), SOURCE / "debs.py", SOURCE / "guest/mesos-init-wrapper", KERNEL)
+    return cached("debian", "indexing the Debian mirror", lambda folder: _build_mirror(folder, folders), *inputs)
+
+
+def _build_mirror(folder: Path, sources: Sequence[Path]) -> None:
+    for deb in {deb.name: deb for source in sources for deb in source.glob("*.deb")}.values():
         component = run("dpkg-deb", "--field", deb, "Section").rpartition("/")[0] or "main"
         (folder / "pool" / component).mkdir(parents=True, exist_ok=True)
         os.link(deb, folder / "pool" / component / deb.name.replace("%3a", "."))
-    _build_kernels(folder / "pool/main")
+    build_kernels(folder / "pool/main")
     _build_clusterd(folder / "pool/main")
     in_root(_INDEX, folder)
     debs.write_release(
@@ -90,7 +101,7 @@ def _build_mirror(folder: Path) -> None:
     )
 
 
-def _build_kernels(pool: Path) -> None:
+def build_kernels(pool: Path) -> None:
     for release in (KERNEL, NEXT_KERNEL):
         image = {f"/boot/vmlinuz-{release}": "", f"/boot/config-{release}": "", f"/lib/modules/{release}/kernel/.d": ""}
         debs.build(pool, f"linux-image-{release}", "6.1.1-1", image)
@@ -102,6 +113,7 @@ def _build_kernels(pool: Path) -> None:
             ),
         }
         debs.build(pool, f"linux-headers-{release}", "6.1.1-1", headers)
+    debs.build(pool, "linux-image-amd64", "6.1.1-1", Depends=f"linux-image-{KERNEL}")
     debs.build(pool, "linux-headers-amd64", "6.1.1-1", Depends=f"linux-headers-{KERNEL}")
 
 
@@ -109,9 +121,10 @@ def _build_clusterd(pool: Path) -> None:
     files = {
         "/usr/bin/mesos-init-wrapper": (SOURCE / "guest/mesos-init-wrapper").read_text(),
         "/usr/bin/mesos-agent": launcher("mesos_agent"),
-        "/lib/systemd/system/mesos-agent.service": _AGENT_UNIT,
+        "/lib/systemd/system/mesos-agent.service": AGENT_UNIT,
         "/etc/default/mesos": 'LOGS=/var/log/mesos\nULIMIT="-n 1024"\n',
         "/etc/default/mesos-agent": "MASTER=`cat /etc/mesos/zk`\n",
         "/etc/mesos-agent/work_dir": "/var/lib/mesos\n",
+        "/etc/lab/mesos-version": "clusterd\n",
     }
     debs.build(pool, "aventer-mesos", "1.11.0-0.9.0", files)

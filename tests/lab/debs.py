@@ -10,19 +10,23 @@ from .cache import write
 from .machine import run
 
 
-def build(pool: Path, name: str, version: str, files: Mapping[str, str | Path] | None = None, **fields: str) -> None:
+def write_tree(tree: Path, files: Mapping[str, str | Path]) -> None:
     """A file given as text is executable if it starts with #!; one given as a Path is copied."""
+    tree.mkdir(parents=True, exist_ok=True)
+    for path, content in files.items():
+        text = content if isinstance(content, str) else ""
+        write(tree, path, text, 0o755 if text.startswith("#!") else 0o644)
+        if isinstance(content, Path):
+            (tree / path.lstrip("/")).write_bytes(content.read_bytes())
+
+
+def build(pool: Path, name: str, version: str, files: Mapping[str, str | Path] | None = None, **fields: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch, "tree")
         control = {"Architecture": "amd64", "Maintainer": "gpufleet lab", "Description": "lab stand-in", **fields}
         lines = [f"{key}: {value}\n" for key, value in control.items() if value]
         write(tree, "DEBIAN/control", f"Package: {name}\nVersion: {version}\n" + "".join(lines))
-        for path, content in (files or {}).items():
-            if isinstance(content, Path):
-                write(tree, path, "")
-                (tree / path.lstrip("/")).write_bytes(content.read_bytes())
-            else:
-                write(tree, path, content, 0o755 if content.startswith("#!") else 0o644)
+        write_tree(tree, files or {})
         pool.mkdir(parents=True, exist_ok=True)
         run("dpkg-deb", "-Zgzip", "-z1", "--build", tree, pool / f"{name}_{version}.deb")
 

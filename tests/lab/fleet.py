@@ -6,16 +6,15 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import debian, machine, process, root
-from .boot import remove_cgroup
+from . import debian, distributions, machine, mesos, process, root, switch, vendors
+from .boot import remove_cgroups
 from .cache import cached, write
 from .host import Host
 from .machine import CACHE, SOURCE, run
 from .provision import provision
 from .spec import KERNEL, HostSpec
 
-SUBNET = "10.77.0"
-MASTER = f"{SUBNET}.1:5050"
+SUBNET = switch.ADDRESS.rpartition(".")[0]
 _SSH_OPTIONS = (
     "StrictHostKeyChecking=no UserKnownHostsFile=/dev/null LogLevel=error BatchMode=yes ConnectTimeout=3 "
     "ControlMaster=auto ControlPersist=60 ServerAliveInterval=5 ServerAliveCountMax=6 IdentitiesOnly=yes"
@@ -36,19 +35,19 @@ class Fleet:
     def __exit__(self, *_: object) -> None:
         self.destroy()
 
-    @property
-    def _cgroup(self) -> Path:
-        return machine.cgroup2_root() / f"gpufleet-lab-{self.folder.name}"
+    def _cgroups(self, host: str = "", mode: str = "hybrid") -> dict[str, Path]:
+        """A host's own group in each hierarchy that it uses; without a name, the fleet's."""
+        roots = {"unified": machine.cgroup2_root(), **(machine.cgroup1_roots() if mode == "hybrid" else {})}
+        return {name: path / f"gpufleet-lab-{self.folder.name}" / host for name, path in roots.items()}
 
     def start(self) -> None:
-        """Start the bridge, whose namespace is held open by the Mesos master stand-in."""
         machine.require()
         debian.mirror()
         self.destroy()
         (self.folder / "hosts").mkdir(parents=True)
         self.inventory.mkdir()
         run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.folder / "key")
-        process.start_in_new_network(self.folder, "lab.guest.mesos_master")
+        process.start_in_new_network(self.folder, "lab.switch", str(vendors.repositories()))
         _ip(self.folder, "link add br0 type bridge", f"addr add {SUBNET}.1/24 dev br0", "link set br0 up")
         options = [f"-o{option}" for option in (*_SSH_OPTIONS.split(), f"ControlPath={self.folder}/%r-%h.sock")]
         ssh = [*process.in_network(self.folder), "ssh", "-F/dev/null", f"-i{self.folder}/key", *options]
@@ -58,8 +57,9 @@ class Fleet:
         hosts = [self._boot(spec) for spec in specs]
         for spec, host in zip(specs, hosts, strict=True):
             host.wait()
-            if spec.mesos:
-                host.run("dpkg -i /srv/debian/pool/main/aventer-mesos_*.deb; systemctl enable mesos-agent")
+            script = distributions.first_boot(spec) + (mesos.first_boot(spec.mesos) if spec.mesos else "")
+            if script:
+                host.run(script)
         return hosts
 
     def host(self, name: str) -> Host:
@@ -69,19 +69,27 @@ class Fleet:
         return [Host(address.parent) for address in sorted(self.folder.glob("hosts/*/address"))]
 
     def _boot(self, spec: HostSpec) -> Host:
-        layers = [*([_driver_layer(spec.driver)] if spec.driver else []), root.base()]
-        shares = {"opt/lab": SOURCE, "opt/lab-bin": root.binaries(), "srv/debian": debian.mirror()}
-        # Addresses are not reused: the bridge and the master would remember the earlier host.
+        layers = [*([driver_layer(spec.driver)] if spec.driver else []), root.base()]
+        shares = {"opt/lab": SOURCE, "opt/lab-bin": root.binaries(), "srv/debian": debian.mirror(spec.real_dkms)}
+        shares["srv/vendors"] = vendors.repositories()
+        prefix = mesos.real_prefix() if spec.mesos and spec.mesos.real else None
+        shares |= mesos.real_shares(prefix) if prefix else {}
+        # Addresses are not reused soon: the bridge and the master would remember the earlier host.
         with (self.folder / "leases").open("a") as leases:
             leases.write(".")
-            number = leases.tell() + 1
+            number = (leases.tell() - 1) % 250 + 2
         address = f"{SUBNET}.{number}"
         folder = self.folder / "hosts" / spec.name
         for name in ("upper", "work", "root"):
             (folder / name).mkdir(parents=True)
         write(folder, "address", address)
-        provision(folder / "upper", spec, address, MASTER, self.folder / "key")
-        settings = {"layers": layers, "shares": shares, "cgroup": self._cgroup / spec.name}
+        provision(folder / "upper", spec, address, self.folder / "key")
+        settings: dict[str, object] = {
+            "layers": layers,
+            "shares": shares,
+            "cgroups": self._cgroups(spec.name, spec.cgroups),
+        }
+        settings["is_hybrid"] = spec.cgroups == "hybrid"
         write(folder, "boot.json", json.dumps(settings, default=str))
         pid = process.start_in_new_network(folder, "lab.boot", "supervise", str(folder))
         _ip(
@@ -104,7 +112,7 @@ class Fleet:
         for socket in self.folder.glob(f"*-{host.address}.sock"):
             process.capture("ssh", "-F/dev/null", "-O", "exit", "-S", socket, "lab")
         process.stop(host.folder)
-        remove_cgroup(self._cgroup / host.name)
+        remove_cgroups(self._cgroups(host.name).values())
 
     def remove(self, hosts: Iterable[Host]) -> None:
         for host in hosts:
@@ -117,7 +125,7 @@ class Fleet:
             return
         self.remove(self.hosts())
         process.stop(self.folder)
-        remove_cgroup(self._cgroup)
+        remove_cgroups(self._cgroups().values())
         shutil.rmtree(self.folder)
 
     def snapshot(self, host: Host, folder: Path) -> None:
@@ -130,7 +138,7 @@ def _ip(owner: Path, *commands: str) -> None:
     run(*process.in_network(owner), "ip", "-batch", "-", stdin="\n".join(("link set lo up", *commands, "")))
 
 
-def _driver_layer(which: str) -> Path:
+def driver_layer(which: str) -> Path:
     version = debian.driver_versions()[which]
     install = f"""
         sed -i 's/ main / main contrib non-free /' /etc/apt/sources.list

@@ -1,5 +1,6 @@
 """A running lab host, reached over SSH as a user would reach it."""
 
+import base64
 import shlex
 import subprocess
 import time
@@ -30,6 +31,9 @@ class Host:
     def write(self, path: str, text: str) -> None:
         mode = "755" if text.startswith("#!") else "644"
         self.run(f"install -D -m {mode} /dev/stdin {shlex.quote(path)}", text)
+
+    def put(self, path: str, content: bytes) -> None:
+        self.run(f"base64 -d | install -D -m 644 /dev/stdin {shlex.quote(path)}", base64.b64encode(content).decode())
 
     def boot_id(self) -> str:
         return self.run("cat /proc/sys/kernel/random/boot_id")

@@ -24,7 +24,7 @@ def run(*argv: str | Path, stdin: str = "") -> str:
     done = subprocess.run(argv, input=stdin, capture_output=True, text=True, check=False)
     if done.returncode:
         output = (done.stdout + done.stderr).strip()[-4000:]
-        raise LabError(f"{' '.join(map(str, argv))[:200]} ended with {done.returncode}:\n{output}")
+        raise LabError(f"{' '.join(' '.join(map(str, argv)).split())[:120]} ended with {done.returncode}:\n{output}")
     return done.stdout
 
 
@@ -35,6 +35,12 @@ def cgroup2_root() -> Path:
         if kind == "cgroup2" and "rw" in options.split(","):
             return Path(path)
     raise LabError("the lab needs a writable cgroup2 mount for its hosts' systemd, and this machine has none")
+
+
+def cgroup1_roots() -> dict[str, Path]:
+    """The v1 hierarchies that Mesos uses, of those that this machine has."""
+    found = {name: Path("/sys/fs/cgroup", name) for name in ("systemd", "devices", "freezer", "cpu", "cpuacct")}
+    return {name: path for name, path in found.items() if (path / "tasks").exists() and not path.is_symlink()}
 
 
 def require() -> None:

@@ -8,10 +8,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from .cache import write
-from .debian import launcher
+from .debian import launcher, real_headers_release
+from .debs import write_tree
+from .distributions import release_files
 from .machine import LabError
-from .root import SUITE
-from .spec import KERNEL, HostSpec
+from .mesos import agent_files
+from .spec import EL_KERNEL, KERNEL, HostSpec
+from .switch import MASTER
 
 # These would reach the real kernel, or start work that no test asked for.
 _MASKED = """
@@ -37,7 +40,8 @@ _DKMS_NAMES = ("nvidia", "nvidia-current", "nvidia-current-open", "nvidia-tesla-
 _DKMS_OVERRIDE = 'MAKE[0]="sh /opt/lab/guest/compile-module $PACKAGE_VERSION $PACKAGE_NAME"\n'
 
 
-def provision(upper: Path, spec: HostSpec, address: str, master: str, key: Path) -> None:
+def provision(upper: Path, spec: HostSpec, address: str, key: Path) -> None:
+    kernel = real_headers_release() if spec.real_dkms else EL_KERNEL if spec.is_el else KERNEL
     files = {
         "/etc/hostname": spec.name + "\n",
         "/etc/hosts": f"127.0.0.1 localhost\n{address} {spec.name}\n",
@@ -50,10 +54,9 @@ def provision(upper: Path, spec: HostSpec, address: str, master: str, key: Path)
         "/etc/systemd/system/systemd-sysusers.service.d/lab.conf": "[Unit]\nConditionPathExists=\n",
         "/etc/systemd/system/lab-coldplug.service": _COLDPLUG,
         "/etc/ld.so.preload": "/opt/lab-bin/shim.so\n",
-        # As on a newly installed Debian, contrib and non-free are not enabled.
-        "/etc/apt/sources.list": f"deb [trusted=yes] file:/srv/debian {SUITE} main non-free-firmware\n",
         "/etc/dpkg/dpkg.cfg.d/lab": "post-invoke=sh /opt/lab/guest/replace-userspace\n",
-        "/etc/lab/kernel": KERNEL + "\n",
+        "/etc/lab/kernel": kernel + "\n",
+        "/etc/lab/machine": spec.architecture,
         "/etc/lab/faults/.keep": "",
         "/etc/lab/hardware.json": json.dumps(
             {
@@ -62,15 +65,16 @@ def provision(upper: Path, spec: HostSpec, address: str, master: str, key: Path)
                 if key in ("gpus", "nvswitches", "nouveau", "secure_boot")
             }
         ),
-        f"/boot/vmlinuz-{KERNEL}": "",
-        f"/usr/lib/modules/{KERNEL}/modules.dep": "",
+        f"/boot/vmlinuz-{kernel}": "",
+        f"/usr/lib/modules/{kernel}/modules.dep": "",
         "/usr/local/sbin/lab-kernel": launcher("kernel"),
-        **{f"/etc/dkms/{name}.conf": _DKMS_OVERRIDE for name in _DKMS_NAMES},
-        **({"/etc/mesos/zk": master + "\n"} if spec.mesos else {}),
+        **{f"/etc/dkms/{name}.conf": _DKMS_OVERRIDE for name in _DKMS_NAMES if not spec.real_dkms},
+        "/usr/local/bin/run-task": launcher("run_task"),
+        **release_files(spec),
+        **(agent_files(spec.mesos, MASTER, address) if spec.mesos else {}),
         **spec.files,
     }
-    for path, text in files.items():
-        write(upper, path, text, 0o755 if text.startswith("#!") else 0o644)
+    write_tree(upper, files)
     write(upper, "/etc/sudoers.d/ops", "ops ALL=(ALL) NOPASSWD: ALL\n", 0o440)
     write(upper, "/etc/ssh/ssh_host_ed25519_key", key.read_text(), 0o600)
     units = upper / "etc/systemd/system"

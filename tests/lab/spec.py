@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 KERNEL = "6.1.0-99-amd64"
+EL_KERNEL = "5.14.0-503.el9.x86_64"
 NEXT_KERNEL = "6.1.0-100-amd64"
 
 # PCI device id, name, MiB, NVML architecture, compute capability
@@ -45,24 +46,47 @@ def gpus(model: str, minors: Sequence[int], slots: Sequence[int] = ()) -> tuple[
 
 
 @dataclass(frozen=True)
+class Mesos:
+    """A newly installed agent: enabled, never started."""
+
+    layout: str = "clusterd"  # or mesosphere, apache, dcos, systemd
+    version: str = "clusterd"
+    real: bool = False  # use the build that MESOS_PREFIX names, if that is set
+
+    @property
+    def unit(self) -> str:
+        return {"mesosphere": "mesos-slave", "apache": "mesos-slave", "dcos": "dcos-mesos-slave"}.get(
+            self.layout, "mesos-agent"
+        )
+
+
+@dataclass(frozen=True)
 class HostSpec:
     name: str
     gpus: tuple[Gpu, ...] = ()
     nvswitches: int = 0
+    real_dkms: bool = False  # Debian's real kernel headers, and a real compile
     driver: str | None = None  # "older" or "newer": one of Debian's two versions, installed and unpinned
-    mesos: bool = False  # a newly installed Clusterd: enabled, never started
+    mesos: Mesos | None = None
+    distribution: str = "debian 12"
+    architecture: str = "x86_64"  # only what uname reports
+    cgroups: str = "v2"  # or hybrid
     pynvml: bool = False
     nouveau: bool = False  # binds the GPUs at boot unless it is blacklisted
     secure_boot: bool = False
     files: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, object] = field(default_factory=dict)
 
+    @property
+    def is_el(self) -> bool:
+        return self.distribution.split()[0] in ("rocky", "rhel", "almalinux")
 
-DEFAULT_FLEET = (
+
+_DEFAULT_FLEET = (
     HostSpec(
         "gpu8",
         gpus("h100", minors=(2, 3, 0, 1, 6, 7, 4, 5), slots=(1, 0, 2, 3, 4, 5, 7, 6)),
-        mesos=True,
+        mesos=Mesos(),
         pynvml=True,
         files={"/etc/mesos-agent/isolation": "cgroups/cpu,cgroups/mem\n"},
     ),
@@ -70,8 +94,26 @@ DEFAULT_FLEET = (
         "gpu2",
         gpus("t4", minors=(0, 1)),
         driver="newer",
-        mesos=True,
+        mesos=Mesos(),
         variables={"nvidia_driver_allow_reboot": True, "gpu_devices_group": "video", "gpu_devices_mode": "0660"},
     ),
     HostSpec("cpu"),
 )
+
+_MESOS_FLEET = tuple(
+    HostSpec(
+        layout,
+        gpus("t4", minors=(2, 3, 0, 1)),
+        driver="newer",
+        mesos=Mesos(layout, "1.11.0", real=True),
+        cgroups="hybrid",
+    )
+    for layout in ("mesosphere", "apache", "dcos", "systemd")
+)
+
+# By Molecule scenario.
+FLEETS = {
+    "default": _DEFAULT_FLEET,
+    "mesos": _MESOS_FLEET,
+    "dkms": (HostSpec("builder", gpus("t4", minors=(0,)), real_dkms=True),),
+}

@@ -24,13 +24,13 @@ def run_component(module: AnsibleModule, name: str, planner: Planner, verify: Op
         module.fail_json(msg=str(problem))
     for text in report.warnings(outcome.host, outcome.findings):
         module.warn(text)
-    reboot_now = not outcome.failure and any(isinstance(step.action, Reboot) for step in outcome.steps)
+    reboots = not outcome.failure and any(isinstance(step.action, Reboot) for step in outcome.steps)
     result = {
         "changed": any(not step.deferred for step in outcome.steps),
         "findings": [finding.as_dict() for finding in outcome.findings],
         "steps": [steps.describe(name, step) for step in outcome.steps],
-        "reboot_now": reboot_now,
-        "reboot_required": reboot_now or any(finding.id == "reboot-required" for finding in outcome.findings),
+        "reboot_now": reboots and not module.check_mode,
+        "reboot_required": reboots or any(finding.id == "reboot-required" for finding in outcome.findings),
         **({"diff": steps.diff(outcome.steps)} if module._diff else {}),
     }
     if outcome.failure:

@@ -138,7 +138,8 @@ def _start(state: MesosState, gpus: int, reset: bool, flags: Flags, undo: Sequen
 
 def _canary_steps(host: Host, state: MesosState, wanted: MesosWanted, flags: Flags, restarts: bool) -> List[Step]:
     passed = (
-        f"{wanted.canary} {host.driver.loaded_version} {flags.get('nvidia_gpu_devices')} {flags.get('isolation')}\n"
+        f"{' '.join(filter(None, wanted.canary or ()))} {host.driver.loaded_version} "
+        f"{flags.get('nvidia_gpu_devices')} {flags.get('isolation')}\n"
     )
     steps = write(state.files, paths.MESOS_CANARY, passed if wanted.canary else None)
     shares = [share for share in gpu_shares(flags.get("resources", "")) if share[1]]

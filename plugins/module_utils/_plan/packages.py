@@ -45,5 +45,7 @@ def package_steps(
         return file_steps(pins)
     touched = {package.label for package in transaction.installs + transaction.removals}
     before = tuple(package for package in installed if package.label in touched)
-    action = ChangePackages(access, transaction, before, tuple(pin.reverse() for pin in pins))
+    # The versionlock plugin stops every dnf command if its list is missing.
+    undo = (pin._replace(before=pin.before or "") if pin.path == paths.DNF_LOCKS else pin for pin in pins)
+    action = ChangePackages(access, transaction, before, tuple(pin.reverse() for pin in undo))
     return [*file_steps((*resolution.repository, *pins)), Step(summary, action)]

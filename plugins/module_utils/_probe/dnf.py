@@ -18,7 +18,7 @@ _SECTION = re.compile(
 )
 _ROW = re.compile(r"^ (\S+)\s+(\w+)\s+(\S+-\S+)\s+\S+\s+[\d.]+ ?[kMG ]?", re.MULTILINE)
 _REPLACED = re.compile(r"^\s+replacing\s+(\S+)\.(\w+) (\S+)", re.MULTILINE)
-_FAILED = re.compile(r"^(Error|No match for argument|Problem)\b|^ Problem\b", re.MULTILINE)
+_FAILED = re.compile(r"^(Error(?!: Operation aborted)|No match for argument|Problem)\b|^ Problem\b", re.MULTILINE)
 
 
 def parse_simulation(text: str, request: Request) -> Transaction:

@@ -132,7 +132,7 @@ def plan(reading: Reading, wanted: CudaWanted, context: Context) -> Plan:
             resolution = _resolve(reading, state, index, Request(remove=tuple(doomed), purge=True), "Removing CUDA")
         return steps.plan_cuda(installed, state, wanted, access, resolution)
 
-    driver = wanted.driver_version or context.outlook.driver_version
+    driver = (context.is_preview and wanted.driver_version) or context.outlook.driver_version
     findings = tuple(
         found for version in wanted.versions for found in judge_cuda(host.own_gpus, version, driver, wanted.compat)
     )

@@ -54,7 +54,9 @@ def survey(
     plans: Dict[str, Plan] = {}
     for name in enabled:
         has_work = any(not step.deferred for plan in plans.values() for step in plan.steps)
-        plan = plans[name] = PLANNERS[name](reading, wanted[name], context._replace(is_preview=has_work))
+        # Here the driver's own plan says which driver is coming.
+        given = wanted[name]._replace(driver_version=None) if name == "cuda_toolkit" else wanted[name]
+        plan = plans[name] = PLANNERS[name](reading, given, context._replace(is_preview=has_work))
         if name == "driver":
             context = _after_driver(context, plan)
             if wanted[name].state == "present" and not plan.driver_version and not context.stops(plan.findings):

@@ -36,8 +36,7 @@ argument_specs:
         default: true
       cuda_toolkit_driver_version:
         description:
-          - The driver to check against, where that is not the installed one. In check mode the role gives the planned
-            one.
+          - In check mode, the driver that an earlier task would have installed. The role sets this itself.
         type: raw
       cuda_toolkit_state:
         description:

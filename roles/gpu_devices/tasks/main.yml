@@ -7,4 +7,4 @@
 
 - name: Reboot
   ansible.builtin.include_tasks: reboot.yml
-  when: gpu_devices_result.reboot_now and not ansible_check_mode
+  when: gpu_devices_result.reboot_now

@@ -8,7 +8,7 @@
 
 - name: Reboot
   ansible.builtin.include_tasks: reboot.yml
-  when: nvidia_driver_result.reboot_now and not ansible_check_mode
+  when: nvidia_driver_result.reboot_now
 
 # In nvidia.nvidia_driver this variable is the driver role's; here persistence mode belongs to gpu_devices.
 - name: Set persistence mode

@@ -15,6 +15,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -147,8 +148,11 @@ def _new_uvm_major() -> int:
 
 
 def load(image: str, options: str) -> int:
-    fields = re.findall(rb"(name|version|license)=([^\0]*)", Path(image).read_bytes())
-    info = {key.decode(): value.decode() for key, value in fields}
+    with tempfile.NamedTemporaryFile() as section:
+        subprocess.run(
+            ["/usr/bin/objcopy", "--dump-section", f".modinfo={section.name}", image, os.devnull], check=True
+        )
+        info = dict(field.split("=", 1) for field in section.read().decode().split("\0") if "=" in field)
     name = info["name"]
     if (MODULES / name).exists():
         return errno.EEXIST

@@ -1,6 +1,6 @@
 """Stand-in Mesos agent: judges its flags, opens NVML, recovers its identity and registers.
 
-A test gives it a task by writing /run/lab/tasks/NAME with "checkpointed" or anything else in it.
+It behaves as the release named in /etc/lab/mesos-version.
 """
 
 import ctypes
@@ -17,10 +17,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from . import mesos_tasks
 from .mesos_http import Answer, server
 from .mesos_rules import Identity, Refused, check_recovery, judge, parse_flags
-
-TASKS = Path("/run/lab/tasks")
 
 
 def _count_gpus() -> int:
@@ -53,6 +52,14 @@ def slave_info(hostname: str, identity: Identity) -> bytes:
         name, role = key.rstrip(")").split("(")
         scalar = _field(3, b"\x09" + struct.pack("<d", value))
         message += _field(3, _field(1, name.encode()) + b"\x10\x00" + scalar + _field(6, role.encode()))
+    for name, text in identity.attributes:
+        is_number = text.replace(".", "", 1).isdigit()
+        typed = (
+            b"\x10\x00" + _field(3, b"\x09" + struct.pack("<d", float(text)))
+            if is_number
+            else b"\x10\x03" + _field(5, _field(1, text.encode()))
+        )
+        message += _field(5, _field(1, name.encode()) + typed)
     message += b"\x38\x01\x40\xbb\x27"  # checkpoint = true, port = 5051
     return struct.pack("=I", len(message)) + message
 
@@ -98,10 +105,6 @@ def state(agent_id: str, flags: dict[str, str], identity: Identity, tasks: dict[
     }
 
 
-def _tasks() -> dict[str, bool]:
-    return {path.name: path.read_text().strip() == "checkpointed" for path in TASKS.glob("*")}
-
-
 def _keep_registering(master: str, registration: dict[str, Any]) -> None:
     # There is no ZooKeeper here: its host is taken to be the leader, on the usual port.
     leader = master[5:].split(":")[0] + ":5050" if master.startswith("zk://") else master.replace(":5052", ":5050")
@@ -115,26 +118,34 @@ def _keep_registering(master: str, registration: dict[str, Any]) -> None:
 
 
 def main() -> None:
+    version = Path("/etc/lab/mesos-version").read_text().strip()
+    release = (1, 12) if version == "clusterd" else tuple(map(int, version.split(".")))
     if sys.argv[1:] == ["--version"]:
-        print("mesos 1.11.0")
+        print("mesos", version.replace("clusterd", "1.11.0"))
         return
     try:
         flags = parse_flags(sys.argv[1:], os.environ)
+        if release < (1, 12) and Path("/sys/fs/cgroup/cgroup.controllers").exists():
+            raise Refused("Failed to locate systemd cgroups hierarchy: does not exist")
         identity = judge(flags, _count_gpus, lambda path: Path(path).is_char_device())
+        volume = mesos_tasks.fill_volume(release) if "gpu/nvidia" in flags.get("isolation", "") else None
         boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         agent_id = recover(Path(flags["work_dir"]), identity, flags.get("reconfiguration_policy", "equal"), boot_id)
     except Refused as refusal:
         sys.exit(f"EXIT with status 1: {refusal}")
-    for name, checkpointed in _tasks().items():
-        if not checkpointed:
-            (TASKS / name).unlink()
+    mesos_tasks.end_unrecoverable()
+    executors = mesos_tasks.Executors(flags, release, volume)
 
-    def route(path: str, _: Any) -> Answer:
+    def route(path: str, body: Any) -> Answer:
+        if path in ("/lab/launch", "/lab/wait"):
+            return 200, executors.launch(body) if path == "/lab/launch" else executors.wait(body)
         if path != "/state":
             return (200, "") if path == "/health" else (404, "")
         if flags.get("authenticate_http_readonly") == "true":
             return 401, "401 Unauthorized."
-        return 200, state(agent_id, flags, identity, _tasks())
+        return 200, state(
+            agent_id, flags, identity, {name: task["checkpoint"] for name, task in mesos_tasks.running().items()}
+        )
 
     hostname, port = socket.gethostname(), int(flags.get("port", 5051))
     listener = server(flags.get("ip", ""), port, route)

@@ -1,7 +1,8 @@
 """The HTTP plumbing that the Mesos agent and master stand-ins share."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -10,7 +11,7 @@ Route = Callable[[str, Any], Answer]
 
 
 def server(address: str, port: int, route: Route) -> ThreadingHTTPServer:
-    """`route` gets the path and the JSON body. For a 307, its answer is the Location."""
+    """`route` gets the path and the JSON body. For a 307, its answer is the Location; an iterator is streamed."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
@@ -25,6 +26,12 @@ def server(address: str, port: int, route: Route) -> ThreadingHTTPServer:
 
         def _send(self, status: int, answer: Any) -> None:
             self.send_response(status)
+            if isinstance(answer, Iterator):
+                self.end_headers()
+                with suppress(OSError):
+                    for event in map(json.dumps, answer):
+                        self.wfile.write(f"{len(event)}\n{event}".encode())
+                return
             if status == 307:
                 self.send_header("Location", answer)
                 answer = ""

@@ -1,10 +1,10 @@
-"""Stand-in Mesos master: the leader on port 5050, a follower that redirects to it on 5052."""
+"""Stand-in Mesos master."""
 
-import threading
 import time
 from typing import Any
 
-from .mesos_http import Answer, server
+from .mesos_http import Answer
+from .mesos_scheduler import Framework
 
 _PATIENCE = 1.5
 
@@ -13,11 +13,18 @@ class Master:
     def __init__(self) -> None:
         self.agents: dict[str, dict[str, Any]] = {}
         self.deactivated: set[str] = set()
+        self.frameworks: dict[str, Framework] = {}
 
     def route(self, path: str, body: Any) -> Answer:
         if path == "/lab/register":
             self.agents[body["pid"]] = body | {"seen": time.monotonic()}
             return 200, ""
+        if path == "/api/v1/scheduler" and body["type"] == "SUBSCRIBE":
+            framework = Framework(body["subscribe"]["framework_info"], list(map(self._describe, self.agents.values())))
+            self.frameworks[framework.id] = framework
+            return 200, framework.events()
+        if path == "/api/v1/scheduler":
+            return self.frameworks[body["framework_id"]["value"]].call(body)
         if path not in ("/api/v1", "/master/api/v1") or body is None:
             return 404, ""
         if body.get("type") == "GET_AGENTS":
@@ -53,9 +60,3 @@ class Master:
             "pid": agent["pid"],
             "total_resources": resources,
         }
-
-
-if __name__ == "__main__":
-    follower = server("", 5052, lambda *_: (307, "//10.77.0.1:5050/master/api/v1"))
-    threading.Thread(target=follower.serve_forever, daemon=True).start()
-    server("", 5050, Master().route).serve_forever()

@@ -14,6 +14,9 @@ _ISOLATORS = re.compile(
 )
 
 
+Release = tuple[int, ...]
+
+
 class Refused(Exception):
     """The agent would exit with this message."""
 

@@ -51,14 +51,18 @@ long syscall(long number, ...) {
     return real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
+static void overwrite(char *field, const char *path) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return;
+    long size = read(fd, field, _UTSNAME_LENGTH - 1);
+    if (size > 0) field[size] = 0;
+    close(fd);
+}
+
 int uname(struct utsname *name) {
     int result = syscall(SYS_uname, name), saved = errno;
-    int fd = open("/run/lab/kernel", O_RDONLY | O_CLOEXEC);
-    if (fd >= 0) {
-        long size = read(fd, name->release, sizeof name->release - 1);
-        if (size > 0) name->release[size] = 0;
-        close(fd);
-    }
+    overwrite(name->release, "/run/lab/kernel");
+    overwrite(name->machine, "/etc/lab/machine");
     errno = saved;
     return result;
 }

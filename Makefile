@@ -1,0 +1,77 @@
+# Each target sets up what it needs. The lab needs root, and asks for it with sudo.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+INSTALLED := .venv/installed
+
+export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
+export PYTHONPATH := $(CURDIR)/.collections:$(CURDIR)/tests
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.collections
+export LC_ALL := C.UTF-8
+
+# Without sudo the lab says itself why it cannot start. Root must not leave files in the clone.
+KEPT := PYTHONPATH,ANSIBLE_COLLECTIONS_PATH,LC_ALL,MESOS_PREFIX,GPUFLEET_LAB_CACHE,GPUFLEET_LAB_MIRROR,GPUFLEET_LAB_ANSIBLE,http_proxy,https_proxy
+SUDO := $(if $(filter 0,$(shell id -u)),,$(shell command -v sudo))
+AS_ROOT := $(if $(SUDO),$(SUDO) --preserve-env=$(KEPT) )env PATH="$(PATH)" PYTHONDONTWRITEBYTECODE=1
+
+.PHONY: run test check lint unit hosts scenario setup lab docs lock clean
+.NOTPARALLEL:
+
+ifdef INVENTORY
+run: $(INSTALLED)
+	@test -e "$(INVENTORY)" || { echo "INVENTORY: $(INVENTORY) does not exist" >&2; exit 2; }
+	@scripts/install-packages openssh-client
+	ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=true $(BIN)/ansible-playbook --inventory "$(INVENTORY)" gpufleet.nvidia.converge $(ARGS)
+else
+run: setup
+	@$(AS_ROOT) python -m lab demo
+endif
+
+test: check hosts
+	$(MAKE) --no-print-directory scenario NAME=default
+	$(MAKE) --no-print-directory scenario NAME=mesos
+
+check: lint unit
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/python scripts/render_role_docs.py --check
+	$(BIN)/ansible-lint
+
+unit: $(INSTALLED)
+	@scripts/install-packages zstd gnupg
+	$(BIN)/pytest -q tests/unit $(ARGS)
+
+hosts: lab
+	@scripts/install-packages git
+	$(AS_ROOT) pytest -p no:cacheprovider --numprocesses 2 tests/hosts $(ARGS)
+
+scenario: lab
+	$(AS_ROOT) molecule --base-config .config/molecule/config.yml test --scenario-name $(or $(NAME),default)
+
+lab: setup
+	@$(AS_ROOT) python -m lab prepare
+
+setup: $(INSTALLED)
+	@scripts/install-packages mmdebstrap debian-archive-keyring ca-certificates iproute2 openssh-client util-linux mount
+
+$(INSTALLED): requirements-dev.txt
+	@$(PYTHON) -c 'import ensurepip' 2> /dev/null || scripts/install-packages python3 python3-venv ca-certificates
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "The tools need Python 3.10 or later: set PYTHON.")'
+	@echo "==> Installing Ansible and the development tools into .venv"
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --no-deps --progress-bar off --requirement requirements-dev.txt
+	@touch $@
+
+docs: $(INSTALLED)
+	$(BIN)/python scripts/render_role_docs.py
+
+lock: $(INSTALLED)
+	$(BIN)/uv pip compile --quiet --universal --upgrade --python-version 3.10 --no-header --no-annotate \
+		requirements-dev.in --output-file requirements-dev.txt
+
+clean: $(INSTALLED)
+	$(AS_ROOT) python -m lab clean
+	rm -rf .venv .ansible .*_cache

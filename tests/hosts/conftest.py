@@ -1,0 +1,122 @@
+import json
+import os
+
+import pytest
+from lab import debian, play, switch, vendors
+from lab.fleet import Fleet
+from lab.machine import LabError
+from lab.spec import HostSpec, gpus
+
+
+@pytest.fixture(scope="session")
+def fleet():
+    fleet = Fleet(f"tests-{os.getpid()}")
+    try:
+        fleet.start()
+        yield fleet
+    except LabError as error:
+        pytest.exit(f"lab: {error}", returncode=1)
+    finally:
+        fleet.destroy()
+
+
+@pytest.fixture(scope="session")
+def versions(fleet):
+    return debian.driver_versions()
+
+
+@pytest.fixture(scope="session")
+def older(versions):
+    return versions["older"]
+
+
+@pytest.fixture(scope="session")
+def newer(versions):
+    return versions["newer"]
+
+
+class Machine:
+    """A lab host, and Ansible aimed at it."""
+
+    def __init__(self, fleet, spec, folder):
+        self.spec, self._fleet, self._folder = spec, fleet, folder
+        (self.host,) = fleet.add(spec)
+        self.name, self.run, self.write, self.reboot = spec.name, self.host.run, self.host.write, self.host.reboot
+
+    def read(self, path):
+        return self.run(f"cat {path}")
+
+    def exists(self, path):
+        return not self.host.attempt(f"test -e {path} -o -L {path}").returncode
+
+    def fault(self, name, is_on=True):
+        self.run(f"{'touch' if is_on else 'rm'} /etc/lab/faults/{name}")
+
+    def fingerprint(self):
+        """Changes whenever a file of the host's configuration, a package or a loaded module does."""
+        folders = "/etc /usr/local /var/lib/dpkg /var/lib/apt /sys/module"
+        return self.run(f"find {folders} -printf '%p %T@\\n' | sort")
+
+    def hold_gpu(self, unit="job"):
+        script = "import os, time; os.open('/dev/nvidiactl', os.O_PATH); open('/run/held', 'w'); time.sleep(900)"
+        self.run(f'rm -f /run/held; nvidia-smi -L; systemd-run --unit {unit} python3 -c "{script}"')
+        self.run("until [ -e /run/held ]; do sleep 0.05; done")
+
+    def playbook(self, name, *options, **variables):
+        return play.playbook("-i", self._fleet.inventory, "-l", self.name, name, "-e", json.dumps(variables), *options)
+
+    def play(self, *options, **keywords):
+        path = self._folder / "site.yml"
+        path.write_text(json.dumps([{"hosts": "all", "become": True, "gather_facts": False, **keywords}]))
+        return self.playbook(path, *options)
+
+    def module(self, name, *options, **arguments):
+        run = self.play(*options, tasks=[{f"gpufleet.nvidia.{name}": arguments}])
+        assert run.results(name), run.output
+        return run.results(name)[self.name] | {"failed": bool(run.status)}
+
+    def facts(self, **arguments):
+        return self.module("gpu_facts", **arguments)["ansible_facts"]["ansible_nvidia"]
+
+    def attempt(self, *options, **variables):
+        return self.playbook("gpufleet.nvidia.converge", *options, **variables)
+
+    def converge(self, *options, **variables):
+        run = self.attempt(*options, **variables)
+        assert run.status == 0, run.output
+        assert "DEPRECATION" not in run.output
+        return run
+
+    def settle(self, **variables):
+        """Converge, expecting a change, then expect a second run to make none."""
+        first = self.converge(**variables)
+        assert first.changed, first.output
+        again = self.converge(**variables)
+        assert not again.changed, again.output
+        assert again.results("plan_info")[self.name]["roles"] == []
+        return first
+
+    def refusal(self, **variables):
+        """The message of a run that must fail without touching the host."""
+        before = self.fingerprint()
+        run = self.attempt(**variables)
+        assert run.status != 0, run.output
+        assert self.fingerprint() == before
+        return run.failure
+
+
+@pytest.fixture
+def boot(fleet, tmp_path):
+    """Boots a host for one test. It has two T4s, and knows the look-alike of NVIDIA's repository if `mirror` is set."""
+
+    def boot(name="host", mirror=False, **keywords):
+        keywords.setdefault("gpus", gpus("t4", (0, 1)))
+        if mirror:
+            keywords["variables"] = {
+                "nvidia_driver_repository_url": switch.MIRROR + "/{distro}/{arch}",
+                "nvidia_driver_repository_fingerprint": vendors.fingerprint(),
+            }
+        return Machine(fleet, HostSpec(name, **keywords), tmp_path)
+
+    yield boot
+    fleet.remove(fleet.hosts())

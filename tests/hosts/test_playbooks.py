@@ -1,0 +1,86 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from lab import play
+from lab.machine import PROJECT, run
+from lab.spec import Mesos
+
+GALAXY = Path(sys.executable).with_name("ansible-galaxy")
+
+
+def test_a_converged_host_costs_one_remote_execution(boot):
+    machine = boot(driver="newer", mesos=Mesos())
+    machine.converge()
+    assert machine.converge("-vvv").output.count("SSH: EXEC") == 1
+
+
+def test_hosts_at_different_stages_each_get_their_roles_in_order(boot, fleet):
+    ahead, bare = boot("a", driver="newer", mesos=Mesos()), boot("b", mesos=Mesos())
+    ahead.converge(gpu_host_scheduler="none")
+    result = play.playbook("-i", fleet.inventory, "gpufleet.nvidia.converge")
+    assert result.status == 0, result.output
+    assert (set(result.results("driver")), set(result.results("mesos_agent"))) == ({"b"}, {"a", "b"})
+    assert bare.run("systemctl is-active mesos-agent") == "active"
+    assert result.results("gpu_facts")["b"]["ansible_facts"]["ansible_nvidia"]["driver"]["pinned"]
+
+
+def test_a_variable_that_would_be_lost_stops_the_run(boot, fleet, tmp_path):
+    boot(gpus=())
+
+    def converge(*arguments):
+        return play.playbook("-i", fleet.inventory, *arguments, "gpufleet.nvidia.converge", cwd=tmp_path)
+
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/vars.ini").write_text("[all:vars]\ngpu_host_serial=1\n")
+    assert "-e gpu_host_serial=" in converge("-i", "other/vars.ini").failure
+    assert converge("-e", "gpu_host_serial=1", "-e", "target=lab").status == 0
+
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/web.yml").write_text("nvidia_driver_version: '470'\n")
+    (tmp_path / "group_vars/all.yml").write_text("unrelated: 1\n")
+    assert converge().status == 0
+    (tmp_path / "group_vars/lab.yml").write_text("nvidia_driver_version: '580'\n")
+    assert "lab.yml sets nvidia_driver_version" in converge().failure
+    (tmp_path / "hosts.ini").write_text("[lab]\nhost\n")
+    assert converge("-i", "hosts.ini").status == 0
+
+
+def test_two_enabled_schedulers_are_refused(boot):
+    machine = boot(driver="newer", mesos=Mesos())
+    machine.write(
+        "/etc/systemd/system/slurmd.service", "[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n"
+    )
+    machine.run("systemctl enable slurmd")
+    assert "[scheduler-conflict]" in machine.refusal()
+
+
+@pytest.mark.parametrize("source", ["archive", "git"])
+def test_the_installed_collection_converges(boot, fleet, tmp_path, source):
+    machine = boot(driver="newer", mesos=Mesos())
+    clone = tmp_path / "clone"
+    shutil.copytree(
+        PROJECT, clone, symlinks=True, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache", "__pycache__")
+    )
+    if source == "git":
+        subprocess.run(
+            "git init -q && git add . && git -c user.name=t -c user.email=t@example.org commit -qm t",
+            shell=True,
+            cwd=clone,
+            check=True,
+        )
+        origin = f"git+file://{clone}"
+    else:
+        run(GALAXY, "collection", "build", clone, "--output-path", tmp_path)
+        origin = next(tmp_path.glob("*.tar.gz"))
+    path = {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "installed")}
+    run("env", f"ANSIBLE_COLLECTIONS_PATH={tmp_path}/installed", GALAXY, "collection", "install", origin)
+    files = json.loads((tmp_path / "installed/ansible_collections/gpufleet/nvidia/FILES.json").read_text())["files"]
+    assert not [item["name"] for item in files if item["name"].startswith(("tests", ".collections"))]
+    shutil.rmtree(clone)
+    result = play.playbook("-i", fleet.inventory, "gpufleet.nvidia.converge", environment=path, cwd=tmp_path)
+    assert result.status == 0, result.output
+    assert machine.run("systemctl is-active mesos-agent") == "active"

@@ -1,0 +1,78 @@
+"""python -m lab demo | prepare | up FLEET | down FLEET | ssh FLEET HOST [COMMAND...] | clean"""
+
+import json
+import os
+import shutil
+import signal
+import sys
+
+from . import debian, images, machine
+from .cache import write
+from .demo import demo
+from .fleet import Fleet, driver_layer
+from .spec import FLEETS
+from .vendors import repositories
+
+
+def prepare() -> None:
+    """Fill the cache, with progress shown, so that no test has to."""
+    machine.require()
+    debian.mirror()
+    repositories()
+    for which in debian.driver_versions():
+        driver_layer(which)
+
+
+def up(name: str) -> None:
+    fleet = Fleet(name)
+    fleet.start()
+    for spec, host in zip(FLEETS[name], fleet.add(*FLEETS[name]), strict=True):
+        if spec.mesos:
+            host.put("/var/lib/images/cuda.tar", images.docker_archive("cuda", [images.runnable()]))
+    write(fleet.inventory, "group_vars/all.json", json.dumps({"lab_driver": debian.driver_versions()}))
+    machine.say(f"the inventory is {fleet.inventory}")
+
+
+def ssh(name: str, host: str, *command: str) -> None:
+    fleet = Fleet(name)
+    os.execv(fleet.folder / "ssh", ["ssh", f"root@{fleet.host(host).address}", *command])
+
+
+def clean() -> None:
+    for folder in machine.CACHE.glob("run/*"):
+        Fleet(folder.name).destroy()
+    # The folder is the user's choice, so only what the lab put there goes.
+    for lock in machine.CACHE.glob("*.lock"):
+        for folder in machine.CACHE.glob(f"{lock.stem}[-.]*/"):
+            shutil.rmtree(folder, ignore_errors=True)
+        lock.unlink()
+
+
+def main(arguments: list[str]) -> None:
+    # So that a fleet is taken down on these too.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    match arguments:
+        case ["demo"]:
+            demo()
+        case ["prepare"]:
+            prepare()
+        case ["up", name] if name in FLEETS:
+            up(name)
+        case ["down", name]:
+            Fleet(name).destroy()
+        case ["ssh", name, host, *command]:
+            ssh(name, host, *command)
+        case ["clean"]:
+            clean()
+        case _:
+            sys.exit(f"usage: {__doc__}\nfleets: {', '.join(FLEETS)}")
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1:])
+    except machine.LabError as error:
+        sys.exit(f"lab: {error}")
+    except KeyboardInterrupt:
+        sys.exit("lab: interrupted")

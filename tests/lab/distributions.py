@@ -1,0 +1,41 @@
+"""Other distributions, as relabelled Debian: their release files and their repositories."""
+
+from .root import SUITE
+from .spec import HostSpec
+
+_DNF_REPOSITORY = "[{name}]\nname={name}\nbaseurl=file:///srv/vendors/{name}\ngpgcheck=0\n"
+_UBUNTU = "Types: deb\nURIs: file:/srv/vendors/ubuntu\nSuites: noble\nComponents: main\nTrusted: yes\n"
+
+
+def release_files(spec: HostSpec) -> dict[str, str]:
+    name, _, version = spec.distribution.partition(" ")
+    files = {"/usr/lib/os-release": f'NAME="{name.title()}"\nID={name}\nVERSION_ID="{version}"\n'}
+    if name == "ubuntu":
+        return files | {"/etc/apt/sources.list": "", "/etc/apt/sources.list.d/ubuntu.sources": _UBUNTU}
+    if not spec.is_el:
+        # As on a newly installed Debian, contrib and non-free are not enabled.
+        return files | {"/etc/apt/sources.list": f"deb [trusted=yes] file:/srv/debian {SUITE} main non-free-firmware\n"}
+    major = version.split(".")[0]
+    return files | {
+        "/etc/apt/sources.list": "",
+        "/etc/rpm/macros": "%_dbpath /var/lib/rpm\n",
+        "/etc/dnf/vars/releasever": f"{major}\n",
+        "/etc/dnf/dnf.conf": f"[main]\nbest=1\nclean_requirements_on_remove=1\nmodule_platform_id=platform:el{major}\n",
+        **{
+            f"/etc/yum.repos.d/{repository}.repo": _DNF_REPOSITORY.format(name=repository)
+            for repository in ("baseos", "epel")
+        },
+    }
+
+
+def first_boot(spec: HostSpec) -> str:
+    """DKMS itself is always Debian's. dnf starts without plugins; versionlock is a package in baseos."""
+    if spec.distribution.startswith("debian"):
+        return ""
+    script = "dpkg -i /srv/debian/pool/main/dkms_*.deb\n"
+    if spec.is_el:
+        script += """
+            rm -r /usr/lib/python3/dist-packages/dnf-plugins/* /etc/dnf/plugins/*
+            rpm -i /srv/vendors/baseos/x86_64/bash-*.rpm
+        """
+    return script

@@ -1,0 +1,18 @@
+/* Loads a library as a job would, and exits 0 only if the file that the loader chose ends in the given version.
+ * Usage: which-library NAME VERSION */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int main(int count, char **arguments) {
+    char path[PATH_MAX];
+    struct link_map *map;
+    void *library = dlopen(arguments[1], RTLD_LAZY);
+    if (!library || dlinfo(library, RTLD_DI_LINKMAP, &map) || !realpath(map->l_name, path)) return puts("not found"), 2;
+    puts(path);
+    return !!strcmp(strstr(path, ".so.") + 4, arguments[2]);
+}
