@@ -1,5 +1,6 @@
 """Reads a `docker save` archive, an OCI layout, inspect JSON, or a registry reference through skopeo."""
 
+import gzip
 import json
 import os
 import re
@@ -10,7 +11,7 @@ import tempfile
 import threading
 import zlib
 from contextlib import ExitStack, suppress
-from typing import IO, Any, Callable, Dict, List, Optional, Sequence, Tuple
+from typing import IO, Any, Callable, Dict, List, Optional, Sequence, Tuple, cast
 
 from .._model.error import FleetError
 from .._model.image import Image
@@ -20,6 +21,7 @@ from .image_layers import Layers
 Opener = Callable[[str], IO[bytes]]
 MAX_JSON_BYTES = 16 << 20
 _SKOPEO_SECONDS = 3600
+_GZIP = b"\x1f\x8b"
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _TRANSPORTS = ("docker://", "docker-daemon:", "containers-storage:", "docker-archive:", "oci:", "oci-archive:", "dir:")
@@ -121,6 +123,8 @@ def _read_layers(name: str, open_file: Opener) -> Image:
             stream.seek(0)
             if head == _ZSTD:
                 _add_zstd(layers, stream)
+            elif head.startswith(_GZIP):
+                layers.add(cast(IO[bytes], gzip.open(stream)))  # noqa: SIM115 (tarfile would inflate without bound)
             elif head:
                 layers.add(stream)
     return _image(name, _json(open_file(config)), layers)
