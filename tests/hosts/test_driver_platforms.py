@@ -193,9 +193,7 @@ def test_cuda_toolkits(boot, distribution):
 
     machine.converge(cuda_toolkit_version="12.9.1")
     assert machine.run("bash -lc nvcc") == "12.9.79"
-    assert (
-        "would also install nvidia-persistenced" in machine.refusal(cuda_toolkit_version="12.6") or machine.spec.is_el
-    )
+    assert "would also install nvidia-persistenced" in machine.refusal(cuda_toolkit_version="12.6")
     assert "On offer: 12.4.1, " in machine.refusal(cuda_toolkit_version="12.8")
     assert "cuda_toolkit_compat: true" in machine.refusal(cuda_toolkit_version="13.0")
     machine.settle(cuda_toolkit_version="13.0", cuda_toolkit_profile="runtime", cuda_toolkit_compat=True)

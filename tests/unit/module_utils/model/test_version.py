@@ -1,0 +1,65 @@
+import pytest
+from ansible_collections.gpufleet.nvidia.plugins.module_utils._model.error import FleetError
+from ansible_collections.gpufleet.nvidia.plugins.module_utils._model.version import (
+    package_order,
+    parse_cuda,
+    parse_driver,
+    parse_mesos,
+)
+
+
+@pytest.mark.parametrize(
+    ("typed", "admitted", "refused"),
+    [
+        (580, "580.95.05-1", "570.211.01-1"),
+        (" R580 ", "3:580.196.07-1.el9", "58.1-1"),
+        ("580.95.05", "580.95.05-0ubuntu1", "580.95.06-1"),
+        ("580.95.5", "580.95.05-1", "580.95-1"),
+        (580.142, "580.142-1", "580.14-1"),
+        ("575.64", "575.64-1.el9", "575.64.03-1.el9"),
+        ("3:580.95.05-1.el9", "3:580.95.05-1.el9", "3:580.95.05-2.el9"),
+        ("470.256.02-1~deb12u1", "470.256.02-1~deb12u1", "470.256.02-1"),
+    ],
+)
+def test_driver_versions_as_people_type_them(typed, admitted, refused):
+    assert (parse_driver(typed).admits(admitted), parse_driver(typed).admits(refused)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        (470.80, '"470.80"'),
+        (580.0, '"580"'),
+        ("latest", "branch"),
+        (12.4, "quotes"),
+        (True, "branch"),
+        ("580\nx", "branch"),
+    ],
+)
+def test_a_doubtful_driver_version_is_refused(typed, advice):
+    with pytest.raises(FleetError, match=advice):
+        parse_driver(typed)
+
+
+@pytest.mark.parametrize(
+    ("typed", "version"), [(12.4, "12.4"), (13.0, "13.0"), ("12-9", "12.9"), ("12.9.1-1", "12.9.1")]
+)
+def test_cuda_versions(typed, version):
+    assert parse_cuda(typed) == version
+
+
+def test_an_unquoted_mesos_1_10_is_refused():
+    with pytest.raises(FleetError, match="quotes"):
+        parse_mesos(1.10)
+
+
+def test_package_order():
+    ordered = [
+        "535.54.03-1",
+        "535.216.03-1~bpo12+1",
+        "535.216.03-1",
+        "535.216.03-1+deb12u1",
+        "535.216.03-10",
+        "550.54-1",
+    ]
+    assert sorted(ordered[::-1], key=package_order) == ordered

@@ -1,0 +1,40 @@
+"""What holds across the whole collection."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+from ansible_collections.gpufleet.nvidia.plugins.module_utils._interface.specs import SPECS
+from render_role_docs import module_documentation
+
+PROJECT = Path(__file__).parents[2]
+HOST_CODE = sorted([*PROJECT.glob("plugins/modules/*.py"), *PROJECT.glob("plugins/module_utils/**/*.py")])
+
+
+@pytest.mark.parametrize("module", SPECS)
+def test_the_documented_options_are_the_real_ones(module):
+    def essence(options):
+        return {
+            name: [option.get(key) for key in ("type", "default", "choices", "elements")]
+            for name, option in options.items()
+        }
+
+    assert essence(module_documentation(module)["options"]) == essence(SPECS[module])
+
+
+def test_every_finding_is_explained():
+    source = "".join(path.read_text() for path in HOST_CODE)
+    ids = set(re.findall(r'(?:refusal|error|warning|info|report|Conflict|\))\(\s*"([a-z]+(?:-[a-z0-9]+)+)"', source))
+    ids |= set(re.findall(r'"\[([a-z]+(?:-[a-z]+)+)\] ', source))
+    explained = set(re.findall(r"^\| `([\w-]+)`", (PROJECT / "docs/findings.md").read_text(), re.MULTILINE))
+    assert len(ids) > 40
+    assert ids - explained == set()
+    assert [id for id in explained if id not in source] == []
+
+
+def test_host_code_parses_as_python_3_6():
+    for path in HOST_CODE:
+        tree = ast.parse(path.read_text(), str(path), feature_version=(3, 6))
+        imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
+        assert not imported & {"__future__", "dataclasses"}, path
