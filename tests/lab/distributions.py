@@ -13,8 +13,9 @@ def release_files(spec: HostSpec) -> dict[str, str]:
     if name == "ubuntu":
         return files | {"/etc/apt/sources.list": "", "/etc/apt/sources.list.d/ubuntu.sources": _UBUNTU}
     if not spec.is_el:
-        # As on a newly installed Debian, contrib and non-free are not enabled.
-        return files | {"/etc/apt/sources.list": f"deb [trusted=yes] file:/srv/debian {SUITE} main non-free-firmware\n"}
+        # As on a newly installed Debian, contrib and non-free are not enabled until someone installs the driver.
+        components = "main non-free-firmware" + (" contrib non-free" if spec.driver else "")
+        return files | {"/etc/apt/sources.list": f"deb [trusted=yes] file:/srv/debian {SUITE} {components}\n"}
     major = version.split(".")[0]
     return files | {
         "/etc/apt/sources.list": "",

@@ -57,7 +57,7 @@ def _module(name: str, version: str, *depends: str) -> Pkg:
             f"PACKAGE_NAME=nvidia\nPACKAGE_VERSION={number}\nAUTOINSTALL=yes\nCLEAN=true\n{modules}"
         )
     }
-    files |= {f"/usr/src/nvidia-{number}/open": ""} if "open" in name else {}
+    files[f"/usr/src/nvidia-{number}/{'open' if 'open' in name else 'proprietary'}"] = ""
     build, remove = f"/usr/lib/dkms/common.postinst nvidia {number}", f"dkms remove -m nvidia -v {number} --all || true"
     return Pkg(name, version, ("dkms", *depends), files, "nvidia-module", build, remove)
 

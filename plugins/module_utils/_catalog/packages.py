@@ -145,9 +145,11 @@ def is_fabric_manager(package: Package) -> bool:
     return bool(_FABRIC_MANAGER.match(package.name)) and has_driver_version(package)
 
 
-def flavour_of(name: str) -> Optional[str]:
+def flavour_of(name: str, source: Optional[str] = None) -> Optional[str]:
     """None for a package that serves both kernel modules."""
-    if not _KERNEL_PART.search(name):
+    # Debian's decides which module modprobe loads; NVIDIA's of the same name serves both.
+    is_debians_support = source == "distro" and name.endswith("kernel-support")
+    if not _KERNEL_PART.search(name) and not is_debians_support:
         return None
     return "open" if "open" in name else "proprietary"
 

@@ -2,6 +2,8 @@
 
 from typing import Any, Dict, Iterable, NamedTuple, Tuple
 
+SEVERITIES = ("error", "warning", "info")
+
 
 class Finding(NamedTuple):
     id: str

@@ -61,7 +61,7 @@ def requests(
     for package in installed:
         if package.label in named or not names.has_driver_version(package):
             continue
-        fits = names.flavour_of(package.name) in (None, offer.flavour)
+        fits = names.flavour_of(package.name, offer.source) in (None, offer.flavour)
         successor = newest(available, package.name, offer.version, offer.packages[0]) if fits else None
         if successor:
             move.append(successor._replace(foreign_arch=package.foreign_arch))

@@ -62,7 +62,8 @@ static void overwrite(char *field, const char *path) {
 int uname(struct utsname *name) {
     int result = syscall(SYS_uname, name), saved = errno;
     overwrite(name->release, "/run/lab/kernel");
-    overwrite(name->machine, "/etc/lab/machine");
+    /* systemd crashes when told of another architecture than its own. */
+    if (!strncmp(program_invocation_short_name, "python", 6)) overwrite(name->machine, "/etc/lab/machine");
     errno = saved;
     return result;
 }

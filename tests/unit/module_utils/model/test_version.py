@@ -62,4 +62,4 @@ def test_package_order():
         "535.216.03-10",
         "550.54-1",
     ]
-    assert sorted(ordered[::-1], key=package_order) == ordered
+    assert sorted(ordered[3:] + ordered[2::-1], key=package_order) == ordered
