@@ -13,7 +13,7 @@ KEPT := PYTHONPATH,ANSIBLE_COLLECTIONS_PATH,LC_ALL,MESOS_PREFIX,GPUFLEET_LAB_CAC
 SUDO := $(if $(filter 0,$(shell id -u)),,$(shell command -v sudo))
 AS_ROOT := $(if $(SUDO),$(SUDO) --preserve-env=$(KEPT) )env PATH="$(PATH)" PYTHONDONTWRITEBYTECODE=1
 
-.PHONY: run test check lint unit hosts scenario setup lab docs lock clean
+.PHONY: run sample test check lint unit controller hosts scenario setup lab docs lock clean
 .NOTPARALLEL:
 
 ifdef INVENTORY
@@ -22,11 +22,14 @@ run: $(INSTALLED)
 	@scripts/install-packages openssh-client
 	ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=true $(BIN)/ansible-playbook --inventory "$(INVENTORY)" gpufleet.nvidia.converge $(ARGS)
 else
-run: setup
-	@$(AS_ROOT) python -m lab demo
+run: $(INSTALLED)
+	@if $(MAKE) --silent setup && $(AS_ROOT) python -m lab check; then $(AS_ROOT) python -m lab demo; else scripts/sample; fi
 endif
 
-test: check hosts
+sample: $(INSTALLED)
+	@scripts/sample $(ARGS)
+
+test: check controller hosts
 	$(MAKE) --no-print-directory scenario NAME=default
 	$(MAKE) --no-print-directory scenario NAME=mesos
 
@@ -43,6 +46,13 @@ lint: $(INSTALLED)
 unit: $(INSTALLED)
 	@scripts/install-packages zstd gnupg
 	$(BIN)/pytest -q tests/unit $(ARGS)
+
+controller: $(INSTALLED) .venv/collections
+	@scripts/install-packages redis-server $(if $(shell grep -sx ID=debian /etc/os-release),chromium)
+	$(BIN)/pytest -q --numprocesses 2 tests/controller $(ARGS)
+
+.venv/collections: | $(INSTALLED)
+	scripts/fetch-test-collections .venv
 
 hosts: lab
 	@scripts/install-packages git

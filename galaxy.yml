@@ -14,6 +14,7 @@ build_ignore:
   - ".*"
   - "*.tar.gz"
   - Makefile
+  - gpufleet-report
   - molecule
   - pyproject.toml
   - requirements-dev.*

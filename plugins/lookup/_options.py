@@ -15,7 +15,6 @@ options:
     required: true
 """
 
-from functools import cache
 from typing import Any
 
 from ansible.errors import AnsibleLookupError
@@ -25,20 +24,13 @@ from ansible.utils.display import Display
 from ..module_utils._model.error import FleetError
 from ..plugin_utils._nvidia_role import WITHOUT_EFFECT
 from ..plugin_utils._role_options import role_options
+from ..plugin_utils._variables import variables_of
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: dict[str, Any] | None = None, **_: Any) -> list[dict[str, Any]]:
         known = variables or {}
-
-        @cache
-        def variable(name: str) -> Any:
-            if name not in known:
-                return None
-            value = self._templar.template(known[name])
-            # Before ansible-core 2.19, omit is a marker string.
-            return None if isinstance(value, str) and value.startswith("__omit_place_holder__") else value
-
+        variable = variables_of(self._templar, known)
         for name in filter(known.__contains__, WITHOUT_EFFECT):
             Display().warning(f"{name} has no effect in gpufleet.nvidia; see its docs/migrating.md.")
         try:

@@ -85,44 +85,20 @@ driver_version:
   type: str
 """
 
-from typing import Any, Dict
-
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..module_utils._interface import report, steps
-from ..module_utils._interface.parse import PARSERS
-from ..module_utils._interface.specs import ROLES, SPECS
+from ..module_utils._interface.specs import HOST_SPEC, ROLES
+from ..module_utils._interface.survey import survey_host
 from ..module_utils._model.error import FleetError
 from ..module_utils._run.converge import read_for_planning, refusal_text
-from ..module_utils._run.survey import survey
-
-
-def _validated(module: AnsibleModule, name: str) -> Dict[str, Any]:
-    result = ArgumentSpecValidator(SPECS[name]).validate(module.params[name])
-    module.no_log_values.update(filter(None, [result.validated_parameters.get("proxy")]))
-    if result.error_messages:
-        raise FleetError(f"{name}: {' '.join(result.error_messages)}")
-    return dict(result.validated_parameters)
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            **{name: {"type": "dict"} for name in SPECS},
-            "scheduler": {"type": "str", "choices": ["auto", "mesos", "slurm", "none"], "default": "auto"},
-            "expected_gpus": {"type": "int"},
-            "ignore_findings": SPECS["driver"]["ignore_findings"],
-        },
-        supports_check_mode=True,
-    )
-    params = module.params
+    module = AnsibleModule(argument_spec=HOST_SPEC, supports_check_mode=True)
     try:
-        given = {name: _validated(module, name) for name in SPECS if params[name] is not None}
-        ignored = [id for options in (params, *given.values()) for id in options["ignore_findings"]]
         reading = read_for_planning()
-        wanted = {name: PARSERS[name](options, reading.host.platform.family) for name, options in given.items()}
-        result = survey(reading, wanted, params["scheduler"], params["expected_gpus"], ignored)
+        result = survey_host(module, module.params, reading)
     except FleetError as problem:
         module.fail_json(msg=str(problem))
     refusal = refusal_text(result.findings)

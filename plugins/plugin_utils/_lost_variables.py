@@ -11,7 +11,14 @@ from ansible.parsing.dataloader import DataLoader
 from ansible.utils.display import Display
 
 # A play reads these before it has hosts.
-EXTRA_ONLY = ("target", "gpu_host_serial", "gpu_upgrade_batch", "gpu_upgrade_max_unavailable")
+EXTRA_ONLY = (
+    "target",
+    "gpu_host_serial",
+    "gpu_upgrade_batch",
+    "gpu_upgrade_max_unavailable",
+    "gpu_doctor_cached",
+    "gpu_doctor_log",
+)
 _PREFIXES = (
     "gpu_host_",
     "nvidia_driver_",

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils._interface.specs import ROLES, SPECS
+from ..module_utils._interface.specs import HOST_SPEC, ROLES, SPECS
 from ._nvidia_role import with_nvidia_role_variables
+from ._variables import Lookup
 
-Lookup = Callable[[str], Any]  # None for a variable that is not set
 _SHARED_WITH_CUDA = (
     "add_repos",
     "repository_url",
@@ -61,3 +60,18 @@ def _inherited(component: str, variable: Lookup) -> dict[str, Any]:
 def role_options(component: str, variable: Lookup) -> dict[str, Any]:
     inherited = {"ignore_findings": variable("gpu_host_ignore_findings"), **_inherited(component, variable)}
     return {**{name: value for name, value in inherited.items() if value is not None}, **_own(component, variable)}
+
+
+def host_options(variable: Lookup, only_if_set: bool = False) -> dict[str, Any]:
+    """The parameters of plan_info. With `only_if_set`, a component none of whose variables is set is left out."""
+    own = {name: variable(f"gpu_host_{name}") for name in HOST_SPEC if name not in SPECS}
+    components = (name for name in SPECS if not only_if_set or _own(name, variable))
+    return {
+        **{name: value for name, value in own.items() if value is not None},
+        **{name: role_options(name, variable) for name in components},
+    }
+
+
+def ignored_findings(variable: Lookup) -> list[str]:
+    given = (variable(f"{role}_ignore_findings") or [] for role in ("gpu_host", *ROLES.values()))
+    return [str(id).strip() for ids in given for id in (ids.split(",") if isinstance(ids, str) else ids)]

@@ -57,6 +57,13 @@ class Machine:
         folders = "/etc /usr/local /var/lib/dpkg /var/lib/apt /sys/module"
         return self.run(f"find {folders} -printf '%p %T@\\n' | sort")
 
+    def use_driver(self):
+        """Leave the nodes behind that a first CUDA program would."""
+        self.run(
+            "nvidia-smi -L; modprobe nvidia-uvm; mknod /dev/nvidia-uvm c $(awk '/nvidia-uvm/ {print $1}' "
+            "/proc/devices) 0"
+        )
+
     def hold_gpu(self, unit="job"):
         script = "import os, time; os.open('/dev/nvidiactl', os.O_PATH); open('/run/held', 'w'); time.sleep(900)"
         self.run(f'rm -f /run/held; nvidia-smi -L; systemd-run --unit {unit} python3 -c "{script}"')

@@ -184,6 +184,7 @@ def test_a_gpu_newer_than_the_tables_is_a_warning(boot):
 def test_cuda_toolkits(boot, distribution):
     machine = boot(distribution=distribution, gpus=H100, mirror=True)
     wanted = {"nvidia_driver_version": "570", "cuda_toolkit_version": [12.4, "12.9.0"], "cuda_toolkit_default": 12.4}
+    wanted["nvidia_driver_source"] = "nvidia"
     assert machine.converge("--check", **wanted).results("cuda_toolkit")["host"]["changed"]
     machine.settle(**wanted)
     upgrade(machine)
@@ -193,7 +194,7 @@ def test_cuda_toolkits(boot, distribution):
 
     machine.converge(cuda_toolkit_version="12.9.1")
     assert machine.run("bash -lc nvcc") == "12.9.79"
-    assert "would also install nvidia-persistenced" in machine.refusal(cuda_toolkit_version="12.6")
+    assert "libnvidia-nscq" in machine.refusal(cuda_toolkit_version="12.6")
     assert "On offer: 12.4.1, " in machine.refusal(cuda_toolkit_version="12.8")
     assert "cuda_toolkit_compat: true" in machine.refusal(cuda_toolkit_version="13.0")
     machine.settle(cuda_toolkit_version="13.0", cuda_toolkit_profile="runtime", cuda_toolkit_compat=True)

@@ -22,7 +22,7 @@ def ids(facts):
 
 def working(boot, **keywords):
     machine = boot(driver="newer", **keywords)
-    machine.run("nvidia-smi -L; nvidia-modprobe -u -c 0")
+    machine.use_driver()
     return machine
 
 

@@ -1,4 +1,4 @@
-"""python -m lab demo | prepare | up FLEET | down FLEET | ssh FLEET HOST [COMMAND...] | clean"""
+"""python -m lab check | demo | prepare | up FLEET | down FLEET | ssh FLEET HOST [COMMAND...] | clean"""
 
 import json
 import os
@@ -53,6 +53,8 @@ def main(arguments: list[str]) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     match arguments:
+        case ["check"]:
+            machine.require()
         case ["demo"]:
             demo()
         case ["prepare"]:

@@ -1,11 +1,12 @@
 """`make run`: boot a fleet, converge it twice, and show the result."""
 
+import os
 from collections import Counter
 from typing import Any
 
 from . import debian, play
 from .fleet import Fleet
-from .machine import LabError, say
+from .machine import PROJECT, LabError, run, say
 from .spec import FLEETS
 
 
@@ -29,12 +30,12 @@ def table(results: dict[str, Any]) -> str:
 
 def _play(fleet: Fleet, name: str, show: bool) -> play.Run:
     version = debian.driver_versions()["older"]
-    run = play.playbook(
+    done = play.playbook(
         "-i", fleet.inventory, f"gpufleet.nvidia.{name}", "-e", f"nvidia_driver_version={version}", show=show
     )
-    if run.status:
-        raise LabError(f"the playbook {name} failed\n{run.output}")
-    return run
+    if done.status:
+        raise LabError(f"the playbook {name} failed\n{done.output}")
+    return done
 
 
 def demo() -> None:
@@ -49,4 +50,8 @@ def demo() -> None:
             raise LabError(f"the second run changed {', '.join(sorted(changed))}")
         say("the second run changed nothing")
         print("\n" + table(_play(fleet, "facts", show=False).results("gpu_facts")) + "\n", flush=True)
-    say("the hosts are gone")
+        report = _play(fleet, "doctor", show=False).output
+    say("the hosts are gone; this is what the doctor made of them")
+    print("\n" + report[report.index("GPU fleet,") : report.index("\n", report.index("The full report"))], flush=True)
+    if "SUDO_UID" in os.environ:
+        run("chown", "-R", f"{os.environ['SUDO_UID']}:{os.environ['SUDO_GID']}", PROJECT / "gpufleet-report")

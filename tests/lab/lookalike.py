@@ -203,4 +203,4 @@ def cuda() -> Iterator[Pkg]:
         files={"/usr/local/cuda-13.0/compat/libcuda.so.580.95.05": binaries() / "cuda.so"},
     )
     # A toolkit that would drag a driver along.
-    yield Pkg("cuda-toolkit-12-6", "12.6.3-1", ("nvidia-persistenced >= 595",))
+    yield Pkg("cuda-toolkit-12-6", "12.6.3-1", ("libnvidia-nscq >= 595",))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpufleet.nvidia.plugins.module_utils._interface.specs import SPECS
+from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._logs.causes import CAUSES
 from render_role_docs import module_documentation
 
 PROJECT = Path(__file__).parents[2]
@@ -24,9 +25,10 @@ def test_the_documented_options_are_the_real_ones(module):
 
 
 def test_every_finding_is_explained():
-    source = "".join(path.read_text() for path in HOST_CODE)
+    source = "".join(path.read_text() for path in PROJECT.glob("plugins/**/*.py"))
     ids = set(re.findall(r'(?:refusal|error|warning|info|report|Conflict|\))\(\s*"([a-z]+(?:-[a-z0-9]+)+)"', source))
     ids |= set(re.findall(r'"\[([a-z]+(?:-[a-z]+)+)\] ', source))
+    ids |= set(CAUSES)
     explained = set(re.findall(r"^\| `([\w-]+)`", (PROJECT / "docs/findings.md").read_text(), re.MULTILINE))
     assert len(ids) > 40
     assert ids - explained == set()

@@ -90,3 +90,11 @@ ROLES = {
     "devices": "gpu_devices",
     "mesos_agent": "mesos_agent",
 }
+
+# A whole host: the options of each component, and those of gpu_host itself.
+HOST_SPEC: Spec = {
+    **{name: {"type": "dict"} for name in SPECS},
+    "scheduler": {"type": "str", "choices": ["auto", "mesos", "slurm", "none"], "default": "auto"},
+    "expected_gpus": {"type": "int"},
+    "ignore_findings": _strings(),
+}

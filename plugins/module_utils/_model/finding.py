@@ -16,6 +16,10 @@ class Finding(NamedTuple):
     def as_dict(self) -> Dict[str, Any]:
         return dict(self._asdict(), evidence=list(self.evidence))
 
+    @classmethod
+    def from_dict(cls, values: Dict[str, Any]) -> "Finding":
+        return cls(**dict(values, evidence=tuple(values["evidence"])))
+
     def __str__(self) -> str:
         return f"[{self.id}] {self.summary} {self.remedy}".strip()
 

@@ -60,6 +60,7 @@ class Driver(NamedTuple):
 class Toolkit(NamedTuple):
     version: str
     path: str
+    compat: bool = False  # whether the forward-compatibility libraries are installed
 
 
 class Cuda(NamedTuple):

@@ -21,7 +21,15 @@ from .packages import Resolution, package_steps, pin_changes
 from .repository import removal_changes
 
 _BLACKLIST = "blacklist nouveau\noptions nouveau modeset=0\nblacklist nova_core\nblacklist nova_drm\n"
-_CURES = ("driver-missing", "driver-unpinned", "dkms-missing-for-kernel", "nvml-not-found", "fabric-manager-mismatch")
+_CURES = (
+    "driver-missing",
+    "driver-unpinned",
+    "dkms-missing-for-kernel",
+    "nvml-not-found",
+    "fabric-manager-mismatch",
+    "open-module-required",
+    "open-module-unsupported-gpu",
+)
 
 
 def _pins(state: ModuleState, manager: str, packages: Sequence[Package], version: Optional[str]) -> List[ChangeFile]:
@@ -111,7 +119,7 @@ def plan_driver(
         findings += judge_secure_boot(host, state)
     if needs_fabric_manager(host, wanted) and has_fabric_manager(after, state, target.version):
         steps += _fabric_steps(host, state, will_run=load.has(LoadModules) or not is_stale)
-    cures = (*_CURES, *load.cures, "driver-end-of-life")
+    cures = (*_CURES, *load.cures, "driver-end-of-life", *(["driver-too-old-for-cuda"] if is_stale else []))
     return Plan((*findings, *load.findings), tuple(steps), cures, target.version)
 
 

@@ -213,7 +213,7 @@ def _plan_flags(
         steps += _start(state, count, reset, flags, undo)
     elif is_present:
         steps += mesos_host.repair_steps(host, mesos, state, wanted)
-        findings += filter(None, [mesos_restart.judge_advertised(state, count)])
+        findings += filter(None, [mesos_restart.judge_advertised(state.view, state.unit.name, count)])
     if is_present and differing and count:
         summary = (
             "The master offers an agent with GPUs, its CPUs included, "
@@ -251,7 +251,7 @@ def plan_mesos(host: Host, mesos: Mesos, state: MesosState, wanted: MesosWanted,
     if is_present and not wait and not host.driver.loaded_version:
         summary = f"Driver {outlook.driver_version} is installed but not loaded."
         findings.append(refusal("driver-missing", summary, "Apply the gpu_devices role first, or use gpu_host."))
-    findings += [*(judge_driver_presence(host, outlook) if is_present else ()), *mesos_restart.judge_crash(state)]
+    findings += [*(judge_driver_presence(host, outlook) if is_present else ()), *mesos_restart.judge_crash(state.crash)]
     try:
         plan = _plan_flags(host, mesos, state, wanted, outlook, wait)
     except Invalid as problem:

@@ -27,5 +27,7 @@ def read_cuda() -> Cuda:
         if {"bin", "lib64", "targets", "version.json", "version.txt"} & set(entries(path))
     }
     versions = {folder: _version(folder) for folder in sorted(folders)}
-    toolkits = tuple(Toolkit(version, folder) for folder, version in versions.items() if version)
+    toolkits = tuple(
+        Toolkit(version, folder, bool(entries(f"{folder}/compat"))) for folder, version in versions.items() if version
+    )
     return Cuda(toolkits, versions.get(os.path.realpath(CUDA_DEFAULT)))

@@ -41,7 +41,7 @@ def find_crash(log: str) -> Optional[Crash]:
     return Crash(last.group(1), last.group(2), (last.group(), before.rpartition("\n")[2] + check))
 
 
-def _recent_crash(unit: str) -> Optional[Crash]:
+def recent_crash(unit: str) -> Optional[Crash]:
     try:
         return find_crash(
             run(
@@ -106,7 +106,7 @@ def read_mesos_state(reading: Reading, mesos: Mesos, unit: Unit, wanted: MesosWa
         volume_is_incomplete=bool(unit.pid and mesos_prepare.volume_repairs()),
         boots_with_cgroup_v1=_boots_with_cgroup_v1(),
         systemd_version=branch_of(systemd[0]) if systemd else 0,
-        crash=_recent_crash(unit.name) if crashes_on_reused_task_id(mesos) else None,
+        crash=recent_crash(unit.name) if crashes_on_reused_task_id(mesos) else None,
     )
     if not unit.pid:
         return state

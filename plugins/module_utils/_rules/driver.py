@@ -12,8 +12,10 @@ from .._model.package import Package
 from .._model.state import ModuleState
 from .._model.version import DriverRequest, branch_of, numbers, package_order
 from .._model.wanted import DriverWanted
-from .compatibility import flavours_in_order, works
-from .offers import Offer, needs_fabric_manager
+from .compatibility import flavours_in_order, judge_driver, judge_novelty, works
+from .cuda import judge_cuda
+from .mesos_health import judge_caps
+from .offers import Offer, breaks_mesos, needs_fabric_manager
 
 
 class Target(NamedTuple):
@@ -51,6 +53,25 @@ def judge_platform(host: Host, wanted: DriverWanted) -> Optional[Finding]:
     is_asked_for = wanted.version or wanted.kernel_module != "auto" or wanted.state == "absent" or not present
     remedy = f"Set nvidia_driver_state: unmanaged to manage everything else, or {way}."
     return (refusal if is_asked_for else warning)(id, summary, remedy)
+
+
+def judge_version(host: Host, wanted: DriverWanted, version: str) -> List[Finding]:
+    findings = judge_novelty(host.own_gpus, version)
+    if wanted.version:
+        flavours = flavours_in_order(wanted.kernel_module, version, None)
+        findings += judge_driver(host.own_gpus, version, flavours)
+    if version != host.driver.installed_version:
+        cuda = (
+            found for release in wanted.cuda_versions for found in judge_cuda(host.own_gpus, release, version, False)
+        )
+        findings += (found for found in cuda if found.id == "driver-too-old-for-cuda")
+        caps = (
+            judge_caps(host.schedulers.mesos, version)
+            if host.schedulers.mesos and breaks_mesos(host, wanted, version)
+            else None
+        )
+        findings += [caps._replace(blocking=True)] if caps else []
+    return findings
 
 
 def keepable(host: Host, installed: Sequence[Package], wanted: DriverWanted) -> Optional[str]:

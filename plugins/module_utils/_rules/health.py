@@ -1,12 +1,15 @@
 """What is wrong with a host as it is, judged from its facts alone."""
 
+import re
 from typing import Iterator, List
 
 from .._catalog.packages import is_fabric_manager
 from .._model.finding import Finding, error, warning
 from .._model.host import Host
 from .._model.package import Package
-from .compatibility import describe, judge_end_of_life
+from .._model.version import numbers
+from .compatibility import describe, judge_driver, judge_end_of_life
+from .cuda import judge_cuda
 from .mesos_health import judge_mesos
 
 _CONVERGE = "Run gpufleet.nvidia.converge."
@@ -50,6 +53,33 @@ def _presence(host: Host) -> Iterator[Finding]:
         yield warning("driver-unsupported-gpu", summary, "`dmesg | grep NVRM` says why.")
 
 
+def _flavour(host: Host) -> Iterator[Finding]:
+    """Only for GPUs that do not work: one that does has proved the tables wrong."""
+    version, flavour = host.driver.loaded_version or host.driver.installed_version, host.driver.kernel_module
+    idle = [gpu for gpu in host.own_gpus if gpu.status != "ok" or not host.nvml_answered]
+    for finding in judge_driver(idle, version, (flavour,)) if idle and version and flavour else ():
+        if finding.id.startswith("open-module"):
+            yield finding._replace(blocking=False)
+
+
+def _toolkit(host: Host) -> Iterator[Finding]:
+    """A warning at most: jobs may bring a CUDA of their own."""
+    for toolkit in (toolkit for toolkit in host.cuda.toolkits if toolkit.version == host.cuda.default):
+        for finding in judge_cuda(host.own_gpus, toolkit.version, host.driver.loaded_version, toolkit.compat):
+            if finding.blocking:
+                yield finding._replace(severity="warning", blocking=False, evidence=(toolkit.path,))
+
+
+def _shadows(host: Host) -> Iterator[Finding]:
+    libcuda, loaded = host.driver.libcuda or "", host.driver.loaded_version or ""
+    remedy = "Take that folder out of /etc/ld.so.conf.d and run ldconfig."
+    compat = re.search(r"/compat/.*\.so\.(\d{3}[\d.]+)$", libcuda)
+    if "/stubs/" in libcuda:
+        yield error("stub-libcuda", f"The loader finds the toolkit's stub, {libcuda}.", remedy)
+    elif compat and numbers(compat.group(1)) < numbers(loaded):
+        yield error("compat-shadows-host", f"The loader finds {libcuda}, which is older than driver {loaded}.", remedy)
+
+
 def _libraries(host: Host) -> Iterator[Finding]:
     driver = host.driver
     if driver.library_version and driver.library_version != driver.loaded_version:
@@ -57,7 +87,13 @@ def _libraries(host: Host) -> Iterator[Finding]:
             f"The loaded module is {driver.loaded_version} but the libraries are {driver.library_version}, "
             "so new GPU processes fail."
         )
-        yield error("driver-library-mismatch", summary, "Drain the host and converge it, or reboot it.")
+        is_mixed = driver.installed_version not in (None, driver.library_version)
+        remedy = (
+            f"A reboot will not help: the module on disk is {driver.installed_version}. Drain the host and converge it."
+        )
+        yield error(
+            "driver-library-mismatch", summary, remedy if is_mixed else "Drain the host and converge it, or reboot it."
+        )
     elif not driver.library_version and any("mismatch" in reason.lower() for reason in host.nvml_silence):
         summary = f"NVML does not match the loaded module, {driver.loaded_version}."
         yield error(
@@ -69,18 +105,21 @@ def _libraries(host: Host) -> Iterator[Finding]:
             f"Driver {driver.loaded_version} is loaded but the loader finds no libnvidia-ml.so.1.",
             _CONVERGE,
         )
-    if "/stubs/" in (driver.libcuda or ""):
-        yield error(
-            "stub-libcuda",
-            f"The loader finds the toolkit's stub, {driver.libcuda}.",
-            "Take that folder out of /etc/ld.so.conf.d and run ldconfig.",
-        )
+    yield from _shadows(host)
     if not any(node.path == "/dev/nvidia-uvm" for node in host.devices):
         yield warning(
             "uvm-missing", "/dev/nvidia-uvm does not exist, so CUDA fails in containers and confined jobs.", _CONVERGE
         )
-    for package in (Package(name, version) for name, version in driver.packages.items()):
-        if is_fabric_manager(package) and package.upstream != driver.loaded_version:
+
+
+def _fabric(host: Host) -> Iterator[Finding]:
+    driver = host.driver
+    packages = list(filter(is_fabric_manager, (Package(name, version) for name, version in driver.packages.items())))
+    if host.platform.nvswitch and driver.packages and not packages:
+        summary = "This host has NVSwitches, but no package of Fabric Manager. Without it CUDA fails with error 802."
+        yield warning("fabric-manager-mismatch", summary, _CONVERGE)
+    for package in packages:
+        if package.upstream != driver.loaded_version:
             yield error(
                 "fabric-manager-mismatch",
                 f"{package.name} is {package.upstream} but the driver is {driver.loaded_version}.",
@@ -120,5 +159,13 @@ def _upkeep(host: Host) -> Iterator[Finding]:
 def judge_host(host: Host) -> List[Finding]:
     if not host.own_gpus:
         return []
-    libraries = _libraries(host) if host.driver.loaded_version else ()
-    return [*_gpus(host), *_presence(host), *libraries, *_upkeep(host), *judge_mesos(host)]
+    loaded = (*_libraries(host), *_fabric(host)) if host.driver.loaded_version else ()
+    return [
+        *_gpus(host),
+        *_flavour(host),
+        *_presence(host),
+        *loaded,
+        *_upkeep(host),
+        *_toolkit(host),
+        *judge_mesos(host),
+    ]

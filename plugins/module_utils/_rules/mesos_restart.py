@@ -3,7 +3,7 @@
 from typing import List, Mapping, Optional, Sequence, Tuple
 
 from .._model.finding import Finding, info, refusal, warning
-from .._model.mesos import MesosState
+from .._model.mesos import Crash, MesosState, View
 from .._model.mesos_values import tokens
 from .._model.state import Task
 from .._model.wanted import MesosWanted
@@ -74,8 +74,7 @@ def judge_tasks(state: MesosState, wanted: MesosWanted, flags: Mapping[str, str]
     ]
 
 
-def judge_advertised(state: MesosState, gpus: int) -> Optional[Finding]:
-    view = state.view
+def judge_advertised(view: View, unit: str, gpus: int) -> Optional[Finding]:
     if view.silence:
         summary = f"The master could not be asked whether the agent advertises its {gpus} GPUs: {view.silence}."
         return warning("mesos-master-unreachable", summary, "Look at the agent in the master's web page.")
@@ -91,12 +90,11 @@ def judge_advertised(state: MesosState, gpus: int) -> Optional[Finding]:
     return refusal(
         "mesos-gpus-not-advertised",
         f"The agent should advertise {gpus} GPUs, but the master at {view.master} {seen}.",
-        f"See `journalctl -u {state.unit.name}`.",
+        f"See `journalctl -u {unit}`.",
     )
 
 
-def judge_crash(state: MesosState) -> List[Finding]:
-    crash = state.crash
+def judge_crash(crash: Optional[Crash]) -> List[Finding]:
     if not crash:
         return []
     summary = (

@@ -31,8 +31,8 @@ class Outcome(NamedTuple):
     failure: Optional[str] = None
 
 
-def read_for_planning() -> Reading:
-    reading = read_host(PROBE_SECONDS)
+def read_for_planning(reading: Optional[Reading] = None) -> Reading:
+    reading = reading or read_host(PROBE_SECONDS)
     for source in ("systemd", "packages") if reading.host.own_gpus else ():
         probe = reading.host.probes[source]
         if not probe.answered and "not installed" not in (probe.reason or ""):

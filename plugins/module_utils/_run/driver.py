@@ -4,7 +4,6 @@ from typing import List, Optional, Tuple
 
 from .._catalog import packages as names
 from .._catalog.platforms import Distribution, distribution_of
-from .._model.finding import Finding
 from .._model.host import Host
 from .._model.package import Access, Request, Transaction
 from .._model.state import ModuleState
@@ -17,33 +16,11 @@ from .._probe.index import Unresolvable
 from .._probe.module_state import read_module_state
 from .._probe.packages import manager_of
 from .._rules import compatibility
-from .._rules.cuda import judge_cuda
-from .._rules.driver import Target, complete, judge_platform, keepable
-from .._rules.mesos_health import judge_caps
-from .._rules.offers import breaks_mesos
+from .._rules.driver import Target, complete, judge_platform, judge_version, keepable
 from .._rules.transaction import judge_transaction, unresolvable
 from .context import Context
 from .driver_search import DriverSearch, Found, lift_pin
 from .repositories import Search, open_index
-
-
-def _judge_version(host: Host, wanted: DriverWanted, version: str) -> List[Finding]:
-    findings = compatibility.judge_novelty(host.own_gpus, version)
-    if wanted.version:
-        flavours = compatibility.flavours_in_order(wanted.kernel_module, version, None)
-        findings += compatibility.judge_driver(host.own_gpus, version, flavours)
-    if version != host.driver.installed_version:
-        cuda = (
-            found for release in wanted.cuda_versions for found in judge_cuda(host.own_gpus, release, version, False)
-        )
-        findings += (found for found in cuda if found.id == "driver-too-old-for-cuda")
-        caps = (
-            judge_caps(host.schedulers.mesos, version)
-            if host.schedulers.mesos and breaks_mesos(host, wanted, version)
-            else None
-        )
-        findings += [caps._replace(blocking=True)] if caps else []
-    return findings
 
 
 def _search(
@@ -114,7 +91,7 @@ def plan(reading: Reading, wanted: DriverWanted, context: Context) -> Plan:
     # What the PCI ids rule out is refused before any repository is asked.
     kept = keepable(host, installed, wanted)
     early = (
-        _judge_version(host, wanted, kept or wanted.version.version)
+        judge_version(host, wanted, kept or wanted.version.version)
         if wanted.version
         else compatibility.judge_choice(host.own_gpus, wanted.kernel_module)
     )
@@ -130,7 +107,7 @@ def plan(reading: Reading, wanted: DriverWanted, context: Context) -> Plan:
         return result._replace(
             findings=(*early, *result.findings), driver_version=wanted.version.version if wanted.version else None
         )
-    findings = (*_judge_version(host, wanted, version), *compatibility.judge_end_of_life(version, host.gathered_at))
+    findings = (*judge_version(host, wanted, version), *compatibility.judge_end_of_life(version, host.gathered_at))
     return result._replace(findings=(*findings, *result.findings))
 
 

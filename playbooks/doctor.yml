@@ -1,0 +1,27 @@
+---
+- name: Examine GPU hosts
+  # No host is contacted for a what-if, or for a log that comes without a target.
+  hosts: >-
+    {{ '!all' if gpu_doctor_cached | default(false) | bool
+    or (gpu_doctor_log is defined and target is not defined and ansible_limit is not defined)
+    else target | default('all') }}
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Check that no variable is lost
+      gpufleet.nvidia._check_invocation:
+      any_errors_fatal: true
+
+    - name: Examine the host
+      gpufleet.nvidia._examine:
+      environment: "{{ proxy_env | default({}) }}"
+      register: gpu_doctor_result
+
+- name: Report
+  # --limit would leave localhost out. Either way the task runs on the controller.
+  hosts: "{{ 'localhost' if ansible_limit is not defined else target | default('all') }}"
+  gather_facts: false
+  tasks:
+    - name: Report on the fleet # noqa: run-once[task]
+      gpufleet.nvidia._report:
+      run_once: true

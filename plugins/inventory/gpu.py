@@ -1,0 +1,137 @@
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: gpu
+short_description: Group hosts by their cached GPU facts
+description:
+  - Adds groups to the hosts that earlier inventory sources have loaded, from the fact cache. It contacts no host.
+  - The groups are C(gpu_present), C(gpu_none), C(gpu_unknown) (no facts, or damaged ones), C(gpu_unhealthy) (an error
+    finding), C(gpu_mig), and those such as C(gpu_arch_hopper), C(gpu_model_nvidia_h100_80gb_hbm3), C(gpu_count_8) and
+    C(gpu_driver_580).
+  - Expressions see the host's inventory variables, C(ansible_facts), and C(nvidia) for C(ansible_facts.nvidia).
+  - The file's name must end in C(gpu.yml) or C(gpu.yaml), and it must come after your own inventory.
+  - Cached facts expire after a day unless C(fact_caching_timeout) is 0.
+author: The gpufleet.nvidia maintainers
+version_added: 0.1.0
+extends_documentation_fragment:
+  - ansible.builtin.constructed
+options:
+  plugin:
+    description: This plugin's name.
+    required: true
+    type: str
+    choices: [gpufleet.nvidia.gpu]
+  group_prefix:
+    description: What the names of the ready-made groups start with.
+    type: str
+    default: gpu_
+"""
+
+EXAMPLES = r"""
+plugin: gpufleet.nvidia.gpu
+compose:
+  gpu_memory_mib: nvidia.gpus | map(attribute='memory_mib') | select | sum
+keyed_groups:
+  - key: nvidia.driver.kernel_module
+    prefix: module
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ansible.errors import AnsibleParserError
+from ansible.inventory.helpers import get_group_vars
+from ansible.plugins.inventory import BaseInventoryPlugin, Constructable
+
+from ..module_utils._model.error import FleetError
+from ..module_utils._model.host import Host
+from ..module_utils._model.version import branch_of
+from ..module_utils._rules.health import judge_host
+from ..plugin_utils._fact_cache import Entry, FactCache, expiry_note
+from ..plugin_utils._unsafe import as_text, printable
+
+# These exist even when empty, so that a pattern which names one does not warn.
+_ALWAYS = ("present", "none", "unknown", "unhealthy", "mig")
+
+
+def _word(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")[:80]
+
+
+def _groups(host: Host | None) -> Iterator[str]:
+    gpus = host.own_gpus if host else ()
+    if not host or not gpus:
+        yield "none" if host else "unknown"
+        return
+    yield from ("present", f"count_{len(gpus)}")
+    yield from (f"arch_{_word(name)}" for name in {gpu.architecture for gpu in gpus} if name)
+    yield from (f"model_{_word(name)}" for name in {gpu.name for gpu in gpus} if name)
+    version = host.driver.loaded_version or host.driver.installed_version
+    yield from [f"driver_{branch_of(version)}"] if version else []
+    yield from ["mig"] if any(gpu.mig_enabled for gpu in gpus) else []
+    yield from ["unhealthy"] if any(finding.severity == "error" for finding in judge_host(host)) else []
+
+
+class InventoryModule(BaseInventoryPlugin, Constructable):
+    NAME = "gpufleet.nvidia.gpu"
+
+    @staticmethod
+    def _sanitize_group_name(name: str) -> str:
+        return re.sub(r"^\d|[^A-Za-z0-9_]", "_", name)
+
+    def verify_file(self, path: str) -> bool:
+        return bool(super().verify_file(path)) and path.endswith(("gpu.yml", "gpu.yaml"))
+
+    def _construct(self, name: str, entry: Entry) -> None:
+        host, strict = self.inventory.hosts[name], self.get_option("strict") and entry.host is not None
+        facts = as_text({key.removeprefix("ansible_"): value for key, value in (entry.facts or {}).items()})
+        variables = {**get_group_vars(host.get_groups()), **host.get_vars(), "ansible_facts": facts}
+        variables.update({"nvidia": facts["nvidia"]} if entry.host else {})
+        self._set_composite_vars(self.get_option("compose"), variables, name, strict)
+        for key in set(self.get_option("compose")) & set(host.vars):
+            variables[key] = host.vars[key] = as_text(host.vars[key])
+        self._add_host_to_composed_groups(self.get_option("groups"), variables, name, strict, False)
+        self._add_host_to_keyed_groups(self.get_option("keyed_groups"), variables, name, strict, False)
+
+    def _group_hosts(self, prefix: str) -> None:
+        cache, missing, damaged = FactCache(), 0, []
+        constructs = any(self.get_option(option) for option in ("compose", "groups", "keyed_groups"))
+        for group in _ALWAYS:
+            self.inventory.add_group(prefix + group)
+        for name in list(self.inventory.hosts):
+            entry = cache.read(name)
+            missing += entry == Entry()
+            damaged += [f"{name} ({entry.damage})"] if entry.damage else []
+            for group in _groups(entry.host):
+                self.inventory.add_child(self.inventory.add_group(prefix + group), name)
+            if constructs:
+                self._construct(name, entry)
+        if damaged:
+            self.display.warning(
+                printable(f"Damaged facts put {len(damaged)} in {prefix}unknown: {'; '.join(damaged[:3])}")
+            )
+        if missing:
+            self.display.warning(
+                f"{missing} of the hosts have no cached GPU facts and are in {prefix}unknown. "
+                f"The playbook gpufleet.nvidia.facts gathers them. {expiry_note()}"
+            )
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache)
+        self._read_config_data(path)
+        prefix = self.get_option("group_prefix")
+        if not re.fullmatch(r"([A-Za-z_][A-Za-z0-9_]*)?", prefix):
+            raise AnsibleParserError(f"group_prefix takes letters, digits and underscores, not {prefix!r}.")
+        if not inventory.hosts:
+            raise AnsibleParserError(
+                f"No host is loaded yet, so {path} has none to group. Give it after your inventory: "
+                "-i hosts.yml -i gpu.yml. A folder is read in the order of its names, so there call it zz_gpu.yml."
+            )
+        try:
+            self._group_hosts(prefix if prefix.endswith("_") or not prefix else f"{prefix}_")
+        except FleetError as problem:
+            raise AnsibleParserError(str(problem)) from None

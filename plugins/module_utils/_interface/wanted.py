@@ -1,0 +1,20 @@
+"""Checks a component's options where they are not a module's own parameters."""
+
+from typing import Any, Dict, Mapping
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from .._model.error import FleetError
+from .specs import SPECS, Spec
+
+
+def validated_by(spec: Spec, name: str, options: Mapping[str, Any]) -> Dict[str, Any]:
+    """The options, converted and with their defaults."""
+    result = ArgumentSpecValidator(spec).validate(dict(options))
+    if result.error_messages:
+        raise FleetError(f"{name}: {' '.join(result.error_messages)}")
+    return dict(result.validated_parameters)
+
+
+def validated(component: str, options: Mapping[str, Any]) -> Dict[str, Any]:
+    return validated_by(SPECS[component], component, options)

@@ -1,0 +1,43 @@
+"""What only the host itself can say of its health: how its agent is doing, and its logs."""
+
+from typing import Dict, Iterator, List, Optional, Tuple
+
+from .._model.finding import Finding, info, warning
+from .._model.state import Unit
+from .._probe import mesos_api
+from .._probe.host import Reading
+from .._probe.logs import read_agent_log, read_kernel_log
+from .._probe.mesos_process import running_flags
+from .._probe.mesos_state import recent_crash
+from .._rules.mesos_health import crashes_on_reused_task_id
+from .._rules.mesos_restart import judge_advertised, judge_crash
+
+
+def _mesos(reading: Reading, unit: Unit) -> Iterator[Optional[Finding]]:
+    view = mesos_api.look(running_flags(unit.pid))
+    if view.gpus == 0:
+        summary = f"The agent offers none of this host's {len(reading.host.own_gpus)} GPUs."
+        yield warning("mesos-gpus-not-advertised", summary, "Apply the mesos_agent role.")
+    elif view.gpus and not view.silence:
+        yield judge_advertised(view, unit.name, int(view.gpus))
+
+
+def examine(reading: Reading, hours: float) -> Tuple[List[Finding], Dict[str, str]]:
+    """Return findings, and the logs by name."""
+    findings: List[Finding] = []
+    logs = {"the kernel": read_kernel_log(hours)} if reading.host.gpus else {}
+    mesos = reading.host.schedulers.mesos
+    for agent in reading.host.schedulers if reading.host.own_gpus else ():
+        if not agent or not agent.unit or not (agent.enabled or agent.active):
+            continue
+        unit = reading.units[agent.unit]
+        logs[unit.name] = read_agent_log(unit, hours)
+        if not unit.pid:
+            summary = f"{unit.name} is enabled but not running, so this host takes no work."
+            findings.append(warning("agent-stopped", summary, f"Converge, or see `journalctl -u {unit.name}`."))
+        elif agent is mesos:
+            findings += filter(None, _mesos(reading, unit))
+        if agent is mesos and crashes_on_reused_task_id(mesos):
+            findings += judge_crash(recent_crash(unit.name))
+    findings += (info("log-unreadable", f"The log of {name} could not be read.") for name in logs if logs[name] is None)
+    return findings, {name: text for name, text in logs.items() if text}

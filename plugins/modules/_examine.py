@@ -1,0 +1,84 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+DOCUMENTATION = r"""
+module: _examine
+short_description: Examine a host
+description:
+  - Private. Gathers facts and logs, and plans the wanted state, for the playbook C(doctor). It changes nothing.
+options:
+  wanted:
+    description: The parameters of M(gpufleet.nvidia.plan_info).
+    type: dict
+    default: {}
+  log_hours:
+    description: How far back an Xid or an agent's log counts.
+    type: float
+    default: 168
+  timeout:
+    description: Seconds for the GPU probe.
+    type: float
+    default: 30
+author: The gpufleet.nvidia maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Examine a host
+  gpufleet.nvidia._examine:
+"""
+
+RETURN = r"""
+"""
+
+from typing import Any, Dict
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._interface import report, steps
+from ..module_utils._interface.specs import HOST_SPEC
+from ..module_utils._interface.survey import survey_host
+from ..module_utils._interface.wanted import validated_by
+from ..module_utils._model.error import FleetError
+from ..module_utils._model.finding import error
+from ..module_utils._probe.host import Reading, read_host
+from ..module_utils._run.converge import read_for_planning
+from ..module_utils._run.examine import examine
+
+
+def _plan(module: AnsibleModule, reading: Reading) -> Dict[str, Any]:
+    try:
+        params = validated_by(HOST_SPEC, "gpu_host", module.params["wanted"])
+        result = survey_host(module, params, read_for_planning(reading))
+    except FleetError as problem:
+        finding = error("host-unexamined", f"The wanted state could not be judged: {problem}", "")
+        return {"plan_findings": [finding.as_dict()]}
+    return {
+        "plan_findings": [finding.as_dict() for finding in result.findings],
+        "steps": [steps.describe(*step) for step in result.steps],
+    }
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "wanted": {"type": "dict", "default": {}},
+            "log_hours": {"type": "float", "default": 168},
+            "timeout": {"type": "float", "default": 30},
+        },
+        supports_check_mode=True,
+    )
+    reading = read_host(module.params["timeout"])
+    findings, logs = examine(reading, module.params["log_hours"])
+    module.exit_json(
+        changed=False,
+        ansible_facts={"ansible_nvidia": report.facts(reading.host)},
+        findings=[finding.as_dict() for finding in findings],
+        logs=logs,
+        **{"plan_findings": [], "steps": [], **(_plan(module, reading) if module.params["wanted"] else {})},
+    )
+
+
+if __name__ == "__main__":
+    main()

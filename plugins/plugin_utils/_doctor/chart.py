@@ -1,0 +1,78 @@
+"""One host's entry in the report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from ...module_utils._model.finding import SEVERITIES, Finding, error, warning
+from ...module_utils._model.host import Host
+from ...module_utils._rules.health import judge_host
+from .._facts import load_host
+from .._logs.explain import explain
+
+Chart = dict[str, Any]
+
+
+def chart(
+    name: str, host: Host | None, findings: Iterable[Finding], ignored: Sequence[str] = (), health: str = ""
+) -> Chart:
+    kept = sorted(
+        (f for f in dict.fromkeys(findings) if f.id not in ignored),
+        key=lambda f: (SEVERITIES.index(f.severity), not f.blocking),
+    )
+    gpus = host.own_gpus if host else ()
+    worst = kept[0].severity if kept and kept[0].severity != "info" else "healthy" if gpus else "no_gpu"
+    return {
+        "name": name,
+        "health": health or worst,
+        "gpus": len(gpus) if host else None,
+        "models": sorted(
+            {gpu.name or f"{(gpu.architecture or 'NVIDIA').capitalize()} {gpu.pci_device_id}" for gpu in gpus}
+        ),
+        "driver": host.driver.loaded_version if host else None,
+        "gathered_at": host.gathered_at if host else None,
+        "findings": [finding.as_dict() for finding in kept],
+    }
+
+
+def unreachable(name: str, reason: str) -> Chart:
+    finding = error(
+        "host-unreachable", "The host could not be reached.", "Check that it is up and takes SSH.", [reason]
+    )
+    return chart(name, None, [finding], health="unreachable")
+
+
+def unexamined(name: str, reason: str) -> Chart:
+    return chart(name, None, [error("host-unexamined", f"The host could not be examined: {reason}", "")])
+
+
+def _against_wanted(own: Sequence[Finding], result: Mapping[str, Any]) -> list[Finding]:
+    said = {finding.id for finding in own}
+    findings = [
+        # That a change must wait for a drain is no fault of the host's.
+        finding._replace(severity="warning", blocking=False) if finding.id == "gpu-busy" else finding
+        for finding in map(Finding.from_dict, result["plan_findings"])
+        if finding.severity != "info" and (finding.blocking or finding.id not in said)
+    ]
+    steps = result["steps"]
+    if steps and not any(finding.blocking for finding in findings):
+        summary = f"The host is not in its wanted state: {', '.join(dict.fromkeys(s['component'] for s in steps))}."
+        remedy = "`converge --check --diff` shows the change; on a busy host, `upgrade` makes it."
+        findings.append(warning("not-converged", summary, remedy, (step["summary"] for step in steps)))
+    return findings
+
+
+def examined(name: str, result: Mapping[str, Any], ignored: Sequence[str]) -> Chart:
+    """From the result of the module _examine."""
+    host = load_host(result["ansible_facts"])
+    findings = [*judge_host(host), *map(Finding.from_dict, result["findings"])]
+    findings += _against_wanted(findings, result)
+    said = {finding.id for finding in findings}
+    for source, log in result["logs"].items():
+        findings += (
+            finding._replace(evidence=tuple(f"{source}: {line}" for line in finding.evidence))
+            for finding in explain(log, host, only_present=True)
+            if finding.id not in said and finding.severity != "info"
+        )
+    return chart(name, host, findings, ignored)

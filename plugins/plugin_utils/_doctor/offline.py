@@ -1,0 +1,93 @@
+"""Charts from the fact cache, for a what-if that contacts no host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ansible.inventory.helpers import get_group_vars, sort_groups
+from ansible.vars.plugins import get_vars_from_inventory_sources
+
+from ...module_utils._model.error import FleetError
+from ...module_utils._model.finding import warning
+from ...module_utils._rules.scheduler import judge_expected_gpus
+from .._fact_cache import Entry, FactCache, expiry_note
+from .._lost_variables import unloaded
+from .._role_options import host_options, ignored_findings
+from .._variables import Lookup, variables_of
+from .._what_if import what_if
+from .chart import Chart, chart
+
+
+class HostVariables:
+    """The inventory's variables, as `constructed` gathers them. Ansible's own way would keep every host's facts."""
+
+    def __init__(
+        self, loader: Any, templar: Any, task_vars: Mapping[str, Any], play: Mapping[str, Any], extra: Mapping[str, Any]
+    ) -> None:
+        self._loader, self._templar, self._extra = loader, templar, extra
+        self._sources = list(task_vars["ansible_inventory_sources"])
+        self._shared = {
+            **play,
+            **extra,
+            "playbook_dir": task_vars["playbook_dir"],
+            "ansible_inventory_sources": self._sources,
+        }
+        self._by_groups: dict[tuple[str, ...], dict[str, Any]] = {}
+        self._may_lose = any(Path(folder).is_dir() for folder in ("group_vars", "host_vars"))
+
+    def _from_folders(self, entities: Sequence[Any]) -> dict[str, Any]:
+        return dict(get_vars_from_inventory_sources(self._loader, self._sources, entities, "all"))
+
+    def of(self, host: Any, entry: Entry) -> Lookup:
+        groups = sort_groups(host.get_groups())
+        key = tuple(group.name for group in groups)
+        if key not in self._by_groups:
+            self._by_groups[key] = get_group_vars(groups) | self._from_folders(groups)
+        facts = {name.removeprefix("ansible_"): value for name, value in entry.facts.items()}
+        known = {
+            **entry.facts,
+            "ansible_facts": facts,
+            **self._by_groups[key],
+            **host.get_vars(),
+            **self._from_folders([host]),
+            **self._shared,
+        }
+        for problem in unloaded(self._loader, Path.cwd(), known, self._extra) if self._may_lose else ():
+            raise FleetError(problem)
+        self._templar.available_variables = known
+        return variables_of(self._templar, known)
+
+
+def _unknown(name: str, entry: Entry) -> Chart:
+    summary = "The cached GPU facts are damaged." if entry.damage else "No GPU facts are cached."
+    remedy = f"Run the playbook gpufleet.nvidia.facts. {expiry_note()}".strip()
+    return chart(
+        name, None, [warning("facts-missing", summary, remedy, filter(None, [entry.damage]))], health="unknown"
+    )
+
+
+def cached_charts(hosts: Sequence[Any], variables: HostVariables) -> Iterator[Chart]:
+    cache = FactCache()
+    for host in hosts:
+        entry = cache.read(host.name)
+        if not entry.host:
+            yield _unknown(host.name, entry)
+            continue
+        variable = variables.of(host, entry)
+        try:
+            options = host_options(variable, only_if_set=True)
+            expected = options.get("expected_gpus")
+            if not str(expected or 0).isdigit():
+                raise FleetError(f"gpu_host_expected_gpus must be a number, not {expected!r}.")
+            findings = [
+                *judge_expected_gpus(entry.host, None if expected is None else int(expected)),
+                *what_if(entry.host, options),
+            ]
+        except FleetError as problem:
+            raise FleetError(f"{host.name}: {problem}") from None
+        result = chart(host.name, entry.host, findings, ignored_findings(variable))
+        if entry.host.own_gpus and {"driver", "cuda_toolkit"} & set(options):
+            result["can_move"] = not any(finding["blocking"] for finding in result["findings"])
+        yield result

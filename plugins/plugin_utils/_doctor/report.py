@@ -1,0 +1,64 @@
+"""The fleet's report, as data and as files."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._model.error import FleetError
+from ...module_utils._model.finding import SEVERITIES, Finding
+from .chart import Chart
+
+REPORT_VERSION = 1
+Report = dict[str, Any]
+
+
+def _groups(charts: Sequence[Chart]) -> list[dict[str, Any]]:
+    """Hosts that share a finding. The words are those of the first; each host's own are in its chart."""
+    groups: dict[tuple[str, str], dict[str, Any]] = {}
+    for chart in charts:
+        for finding in chart["findings"]:
+            group = groups.setdefault((finding["id"], finding["severity"]), {**finding, "hosts": []})
+            group["hosts"] += [] if group["hosts"][-1:] == [chart["name"]] else [chart["name"]]
+    return sorted(
+        groups.values(), key=lambda g: (SEVERITIES.index(g["severity"]), not g["blocking"], -len(g["hosts"]), g["id"])
+    )
+
+
+def assemble(charts: Sequence[Chart], source: str, title: str, log: tuple[str, Sequence[Finding]] | None) -> Report:
+    moments = sorted(filter(None, (chart["gathered_at"] for chart in charts)))
+    verdicts = {verdict: [c["name"] for c in charts if c.get("can_move") is verdict] for verdict in (True, False)}
+    return {
+        "schema_version": REPORT_VERSION,
+        "title": title,
+        "generated_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "source": source,
+        "facts_gathered": {"oldest": moments[0], "newest": moments[-1]} if moments else None,
+        "health": dict(Counter(chart["health"] for chart in charts)),
+        "what_if": {"can_move": verdicts[True], "cannot_move": verdicts[False]} if any(verdicts.values()) else None,
+        "findings": _groups(charts),
+        "log": {"path": log[0], "findings": [finding.as_dict() for finding in log[1]]} if log else None,
+        "hosts": list(charts),
+    }
+
+
+def _page(report: Report) -> str:
+    # With no < in it, nothing in the data can end its element.
+    data = json.dumps(report, separators=(",", ":")).replace("<", "\\u003c")
+    return Path(__file__).with_name("page.html").read_text(encoding="utf-8").replace("@REPORT@", data)
+
+
+def write(report: Report, folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in (("report.json", json.dumps(report, indent=1) + "\n"), ("report.html", _page(report))):
+            partial = folder / f".{name}.{os.getpid()}"
+            partial.write_text(text, encoding="utf-8")
+            partial.replace(folder / name)
+    except OSError as problem:
+        raise FleetError(f"Cannot write the report to {folder} (gpu_doctor_report_dir): {problem.strerror}.") from None

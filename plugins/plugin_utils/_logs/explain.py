@@ -1,0 +1,163 @@
+"""Turns a log into findings, the likeliest first."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ...module_utils._model.finding import SEVERITIES, Finding
+from ...module_utils._model.host import Host
+from ...module_utils._model.version import numbers
+from ...module_utils._rules.health import judge_host
+from . import messages
+from .causes import CAUSES, seen_in
+from .messages import MESSAGES, Message
+from .wording import Hit, find
+from .xid import OFF_THE_BUS, xid_finding
+
+_LABELS = {
+    "module": "kernel module",
+    "library": "library",
+    "fabric": "Fabric Manager",
+    "cuda": "CUDA",
+    "kernel": "kernel",
+    "pci": "GPU at",
+    "device": "path",
+    "symbol": "symbol",
+    "task": "task",
+    "framework": "framework",
+}
+_SYMPTOMS = ("driver-missing", "driver-unsupported-gpu", "gpu-unresponsive")  # the facts show these whatever the cause
+_XIDS = (messages.XID, messages.OLD_XID)
+# Where a Grace CPU has its GPU. Only the open module drives those.
+_GRACE_ADDRESS = re.compile(r"00(0[89f]|1[89]):01:00")
+
+
+@dataclass
+class _Suspect:
+    hits: list[Hit] = field(default_factory=list)
+    weights: dict[tuple[str, ...], float] = field(default_factory=dict)  # by message, so that repeats count once
+    is_certain: bool = False
+    leads: bool = False  # the likeliest cause of some message
+    is_fault: bool = False  # of a message that cannot be harmless
+
+
+def _tidy(name: str, value: str) -> str:
+    if name == "device":
+        return re.sub("/+", "/", value)
+    if name == "pci":
+        return re.sub(r"^0000(?=\w{4}:)", "", value.lower()) + ("" if "." in value else ".0")
+    if name in ("module", "library"):
+        # TensorFlow writes 418.56 as 418.56.0, and 361.93.02 as 361.93.2.
+        return re.sub(r"(?<=\.\d\d)(\d?)\.(\d)$", r"\1.0\2", re.sub(r"(\.\d+)\.0$", r"\1", value))
+    return value
+
+
+def _message(hit: Hit, hits: Sequence[Hit], host: Host | None) -> Message | None:
+    """The table's entry, in the light of the hit's values and the rest of the log."""
+    if hit.wording in messages.NUMBERED:
+        return MESSAGES.get(messages.CUDA_ERRORS.get(hit.get("number"), ""))
+    message = MESSAGES[hit.wording]
+    causes = message.causes
+    if hit.wording in _XIDS:
+        causes = ("gpu-fell-off-bus",) if hit.get("number") == OFF_THE_BUS else ()
+    elif hit.get("module") and numbers(hit.get("library")) > numbers(hit.get("module")):
+        causes = ("driver-library-mismatch",)  # a compat library that is newer than the module is no fault
+    elif hit.wording == messages.ADAPTER_FAILED and _GRACE_ADDRESS.match(hit.get("pci").lower()):
+        causes = tuple(sorted(causes, key=lambda id: id != "open-module-required"))
+    elif hit.wording == messages.SUBSCRIPTION and "GPU_RESOURCES" in hit.get("capabilities").upper():
+        causes = ()
+    elif hit.wording == messages.NO_DEVICES and any(other.wording == messages.SRUN_EXIT for other in hits):
+        causes = ("gpu-not-requested",)
+    elif hit.wording == messages.NO_SWITCH and host and host.platform.nvswitch:
+        causes = ("fabric-manager-mismatch",)
+    elif causes == ("libcuda-not-found",):
+        mesos = host and host.schedulers.mesos
+        if "1.3.0" in {*(other.get("mesos") for other in hits), mesos.version if mesos else None}:
+            causes = ("mesos-drops-image-env", *causes)
+    return message._replace(causes=causes) if causes else None
+
+
+def _suspects(hits: Sequence[Hit], host: Host | None, seen: dict[str, bool | None]) -> dict[str, _Suspect]:
+    context = [hit for hit in hits if hit.wording in (messages.EXECUTOR_VERSION, messages.SRUN_EXIT)]
+    meanings = [(hit, message) for hit in hits if (message := _message(hit, context, host))]
+    stated = {message.causes[0] for _, message in meanings if len(message.causes) == 1}
+    suspects: dict[str, _Suspect] = {}
+    for hit, (causes, may_be_harmless) in meanings:
+        # A cause that another line states, or that the facts show, explains the message; the rest are dropped.
+        left = (
+            [id for id in causes if id in stated]
+            or [id for id in causes if seen.get(id) and id not in _SYMPTOMS]
+            or [id for id in causes if seen.get(id)]
+            or [id for id in causes if seen.get(id) is not False]
+            or [causes[0]]
+        )
+        for rank, id in enumerate(left):
+            suspect = suspects.setdefault(id, _Suspect())
+            suspect.hits.append(hit)
+            suspect.weights[causes] = 1 / (rank + 1) / len(left) ** 0.5
+            suspect.is_certain |= len(left) == 1
+            suspect.leads |= rank == 0
+            suspect.is_fault |= not may_be_harmless
+    return suspects
+
+
+def _details(id: str, hits: Sequence[Hit]) -> str:
+    labels = _LABELS | ({"task": "framework"} if id == "mesos-framework-no-gpu-capability" else {})
+    values = {name: dict.fromkeys(_tidy(name, hit.get(name)) for hit in hits if hit.get(name)) for name in labels}
+    listed = "; ".join(f"{labels[name]} {', '.join(list(found)[:8])}" for name, found in values.items() if found)
+    return f" ({listed})" if listed else ""
+
+
+def _evidence(hits: Sequence[Hit]) -> tuple[str, ...]:
+    lines = list(dict.fromkeys(map(str, hits)))[:32]
+    return tuple(line for line in lines if not any(line != other and line in other for other in lines))[:8]
+
+
+def _finding(id: str, suspect: _Suspect, own: Finding | None, seen: bool | None) -> Finding:
+    cause = CAUSES[id]
+    summary, remedy, severity = cause.summary + _details(id, suspect.hits) + ".", cause.remedy, cause.severity
+    if not suspect.is_certain:
+        summary += " This is the likeliest of several causes." if suspect.leads else " This is a less likely cause."
+        remedy = f"It is this one if {cause.check}. {remedy}"
+    if own:
+        summary, remedy = f"{summary} The facts agree: {own.summary}", own.remedy
+    elif seen is False and severity == "error":
+        summary += " The facts do not show it, so it is over or happened inside a container."
+    is_doubtful = seen is False or not (seen or (suspect.leads and suspect.is_fault))
+    severity = "warning" if severity == "error" and is_doubtful else severity
+    return Finding(id, severity, False, summary, _evidence(suspect.hits), remedy)
+
+
+def _xids(hits: Sequence[Hit]) -> Iterator[Finding]:
+    by_code: dict[str, list[Hit]] = {}
+    for hit in hits:
+        if hit.wording in _XIDS and hit.get("number") != OFF_THE_BUS:
+            by_code.setdefault(hit.get("number"), []).append(hit)
+    for code, alike in by_code.items():
+        addresses = dict.fromkeys(_tidy("pci", hit.get("pci")) for hit in alike)
+        yield xid_finding(code, list(addresses)[:8], list(_evidence(alike[:8])))
+
+
+def explain(log: str | bytes, host: Host | None = None, only_present: bool = False) -> list[Finding]:
+    """With `only_present`, the log is the host's own: what its facts show to be over, or only guessed, is left out."""
+    hits = find(log, (*MESSAGES, *messages.NUMBERED))
+    if not hits:
+        return []
+    own = {finding.id: finding for finding in reversed(judge_host(host))} if host else {}
+    seen = {id: seen_in(host, set(own), id) for id in CAUSES} if host else {}
+    suspects = _suspects(hits, host, seen)
+    ranked = sorted(suspects, key=lambda id: (not suspects[id].leads, -sum(suspects[id].weights.values())))
+    if only_present:
+        ranked = [
+            id for id in ranked if seen[id] or (seen[id] is None and suspects[id].leads and suspects[id].is_fault)
+        ]
+    findings = [*(_finding(id, suspects[id], own.get(id), seen.get(id)) for id in ranked), *_xids(hits)]
+
+    def place(finding: Finding) -> int:
+        """A job without a GPU is no fault, but where it is the likeliest cause it stays ahead of the others."""
+        leads = finding.id == "gpu-not-requested" and suspects[finding.id].leads
+        return SEVERITIES.index("warning" if leads else finding.severity)
+
+    return sorted(findings, key=place)

@@ -1,0 +1,70 @@
+"""Undoes what mail, tickets, syslog and terminals do to a log, so that one wording matches every copy of it."""
+
+from __future__ import annotations
+
+import gzip
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...module_utils._model.error import FleetError
+
+MAX_BYTES = 256 << 20
+_PIECE = 1 << 19
+_OVERLAP = 1 << 13  # far longer than any message, even a quoted and coloured one
+
+_COLOUR = re.compile(rb"\[[0-9][0-9;]{0,20}m")  # pasting can lose the escape character
+_COLOUR_AFTER_ESCAPE = re.compile(rb"\x1b\[[0-9;?]{0,20}[A-Za-z]")
+_ESCAPES = (b"#033", b"\\u001b", b"\\x1b", b"\\033", b"^[")
+_BREAKS = (b"#012", b"#011", b"#015", b"\\n", b"\\r", b"\\t", b"\xc2\xa0", b"&nbsp;")
+_MARKUP = (
+    re.compile(rb"\{(?:code|noformat|quote|color|panel)(?::[^{}\n]{0,80})?\}"),
+    re.compile(rb"</?(?:br|pre|code|p|span|tt|b)(?: [^<>\n]{0,200}|/)?>"),
+    re.compile(rb"&(?:gt|lt|quot|apos|#39|#34|#x27);"),
+    re.compile(rb"=\r?\n(?<! =\n)"),  # quoted-printable's soft line break
+)
+# Quoting and emphasis, control characters, and whatever is not ASCII: no wording depends on them.
+_DROPPED = b"<>'\"`*\\|{}" + bytes([*range(9), *range(14, 32), *range(127, 256)])
+
+
+def _too_large(name: str) -> FleetError:
+    return FleetError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MiB. Give the part around the failure.")
+
+
+def normalise(raw: bytes) -> bytes:
+    """One line of words with single spaces."""
+    raw = raw.replace(b"\0", b"")  # UTF-16
+    for escape in _ESCAPES:
+        raw = raw.replace(escape, b"\x1b")
+    raw = _COLOUR.sub(b"", _COLOUR_AFTER_ESCAPE.sub(b"", raw))
+    for mark in _BREAKS:
+        raw = raw.replace(mark, b" ")
+    for pattern in _MARKUP:
+        raw = pattern.sub(b"", raw)
+    return b" ".join(raw.replace(b"=3D", b"=").replace(b"=20\n", b" ").translate(None, _DROPPED).split())
+
+
+def pieces(log: str | bytes) -> Iterator[tuple[bytes, bool]]:
+    """Overlapping normalised pieces, each with whether it is the last. Memory stays flat however long the log."""
+    if len(log) > MAX_BYTES:
+        raise _too_large("The log")
+    for start in range(0, len(log), _PIECE):
+        piece = log[max(0, start - _OVERLAP) : start + _PIECE]
+        raw = piece if isinstance(piece, bytes) else piece.encode("utf-8", "ignore")
+        yield normalise(raw), start + _PIECE >= len(log)
+
+
+def read_log(path: Path) -> bytes:
+    """A plain or gzipped file."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise _too_large(str(path))
+        with path.open("rb") as stream:
+            is_gzip = stream.peek(2).startswith(b"\x1f\x8b")
+            content = (gzip.GzipFile(fileobj=stream) if is_gzip else stream).read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as problem:
+        raise FleetError(f"Cannot read the log {path}: {getattr(problem, 'strerror', None) or problem}.") from None
+    if len(content) > MAX_BYTES:
+        raise _too_large(str(path))
+    return content

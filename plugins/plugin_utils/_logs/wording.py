@@ -1,0 +1,96 @@
+"""Finds known wordings in a log.
+
+A wording is the message as its program writes it, with `{field}` for a value and `...` for a short gap. Letter case,
+quotes and where the lines were broken do not matter.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from .text import normalise, pieces
+
+_HEX = r"(?:[0-9a-f] ?)"
+# A line may have been broken anywhere. Where a space could also end the value, it does.
+_DRIVER = r"\d ?\d ?\d\d? ?\. ?\d(?: ?\d(?:\d| \d(?= ?\.\d))?)?(?: ?\. ?\d(?:\d| \d(?![\d.:/-]))?)?"
+_FIELDS = {
+    "module": _DRIVER,
+    "library": _DRIVER,
+    "fabric": _DRIVER,
+    "cuda": r"\d ?\d? ?\. ?\d",
+    "mesos": r"1 ?\. ?\d ?\d? ?\. ?\d",
+    "pci": rf"{_HEX}{{4,8}}: ?{_HEX}{{2}}: ?{_HEX}{{2}}(?:\. ?\d)?",
+    "device": r"(?:/ ?){1,2}d ?e ?v ?(?:/ ?){1,2}n ?v ?i ?d ?i ?a(?:[\w./-]| (?=[\w./-]{0,30}:)|(?<=-) ){0,60}(?<!\.)",
+    "number": r"(?:8 ?0 ?\d|\d(?:\d| \d(?=\d? ?[,)])){0,8})(?![\dx]|\.\d)",
+    "task": r"(?:(?!launching task).){1,200}?",
+    "framework": r"(?:[\w.-]|(?<=-) ){1,100}(?<!\.)",
+    "symbol": r"\w{1,80}",
+    "kernel": r"\d[\w.+-]{1,80}(?<!\.)",
+    "filler": r"(?:\(0\)|[ :=#()\[,]|failed|returned|with|error|code|status|result){1,16}",
+    "capabilities": r"[a-z_, ]{0,400}",
+}
+_TOKEN = re.compile(r"(\{\w+\}|\.\.\.)")
+_GAP = r"(?:(?!launching task|nvrm: the nvidia gpu).){0,300}?"  # never into the next task's or GPU's message
+_MAX_HITS = 512  # of one wording, with different values
+_MARGIN = 64  # a value this close to a piece's end may be cut short; the next piece has it whole
+
+
+class Hit(NamedTuple):
+    wording: str
+    values: tuple[tuple[str, str], ...]
+
+    def get(self, field: str) -> str:
+        return dict(self.values).get(field, "")
+
+    def __str__(self) -> str:
+        return self.wording.format(**dict(self.values) | {"filler": " "})
+
+
+def _squeezed(text: str) -> bytes:
+    return normalise(text.encode()).replace(b" ", b"").lower()
+
+
+@cache
+def _anchor(wording: str) -> bytes:
+    """The longest fixed part. A plain search for it rules out nearly every wording in nearly every piece."""
+    return max(map(_squeezed, _TOKEN.split(wording)[::2]), key=len)
+
+
+@cache
+def _pattern(wording: str) -> re.Pattern[bytes]:
+    parts = []
+    for part in _TOKEN.split(wording):
+        if _TOKEN.fullmatch(part):
+            parts.append(_GAP if part == "..." else f"(?P<{part[1:-1]}>{_FIELDS[part[1:-1]]})")
+        else:
+            parts += map(re.escape, _squeezed(part).decode())
+    return re.compile((" ?".join(parts) + (r"(?!\d)" if wording[-1].isdigit() else "")).encode())
+
+
+def _hits(wording: str, text: bytes, lowered: bytes, end: int) -> Iterator[Hit]:
+    pattern, seen = _pattern(wording), set()
+    for match in pattern.finditer(lowered):
+        if match.end() <= end and match.groups() not in seen:
+            seen.add(match.groups())
+            values = ((name, text[slice(*match.span(name))].replace(b" ", b"")) for name in pattern.groupindex)
+            yield Hit(wording, tuple((name, value.decode()) for name, value in values))
+            if not pattern.groups:
+                return
+
+
+def find(log: str | bytes, wordings: Iterable[str]) -> list[Hit]:
+    found: dict[str, dict[Hit, None]] = {wording: {} for wording in wordings}
+    pending = dict.fromkeys(found)
+    for text, is_last in pieces(log):
+        lowered = text.lower()
+        squeezed = lowered.replace(b" ", b"")
+        for wording in [wording for wording in pending if _anchor(wording) in squeezed]:
+            for hit in _hits(wording, text, lowered, len(text) - (0 if is_last else _MARGIN)):
+                found[wording][hit] = None
+                if not hit.values or len(found[wording]) >= _MAX_HITS:
+                    del pending[wording]
+                    break
+    return [hit for hits in found.values() for hit in hits]

@@ -1,0 +1,108 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+PROJECT = Path(__file__).parents[2]
+HOSTILE = "{{ 6 * 7 }}</script><img src=x onerror=\"document.title='owned'\">\x1b[2J"
+WHAT_IF = {"gpu_doctor_cached": True, "nvidia_driver_version": 620, "cuda_toolkit_version": 13.0}
+
+
+def test_what_if(controller, make_facts):
+    controller.cache(
+        {"new": make_facts(), "old": make_facts("v100"), "cpu": make_facts(count=0), "damaged": {"gpus": 1}},
+        unknown=["unseen"],
+    )
+    done = controller.doctor(**WHAT_IF)
+    assert done.returncode == 2
+    assert all(
+        part in done.stdout for part in ("Can move: 1 (new)", "Cannot move: 1 (old)", "days old", "Volta ends with")
+    )
+    assert [host["health"] for host in controller.report["hosts"]] == [
+        "healthy",
+        "error",
+        "no_gpu",
+        "unknown",
+        "unknown",
+    ]
+
+    assert controller.doctor("--limit", "new,cpu", **WHAT_IF).returncode == 0
+    assert controller.report["what_if"] == {"can_move": ["new"], "cannot_move": []}
+    assert "new: The driver's version must be" in controller.doctor(**WHAT_IF | {"nvidia_driver_version": "x"}).stdout
+    controller.environment["ANSIBLE_CACHE_PLUGIN"] = "memory"
+    assert "no persistent fact cache" in controller.doctor(**WHAT_IF).stdout
+
+
+def test_each_host_has_its_own_wanted_state(controller, make_facts):
+    controller.cache({"a": make_facts("v100"), "b": make_facts("v100")})
+    for path, text in (
+        ("group_vars/all.yml", "nvidia_driver_version: '{{ branch }}'\nbranch: 580"),
+        ("host_vars/b.yml", "branch: 595"),
+    ):
+        (controller.folder / path).parent.mkdir()
+        (controller.folder / path).write_text(text)
+    controller.doctor(gpu_doctor_cached=True)
+    assert controller.report["what_if"] == {"can_move": ["a"], "cannot_move": ["b"]}
+    (controller.folder / "inventory").mkdir()
+    (controller.folder / "hosts.ini").rename(controller.folder / "inventory/hosts.ini")
+    done = controller.run("ansible-playbook", "-iinventory", "gpufleet.nvidia.doctor", "-egpu_doctor_cached=yes")
+    assert "does not load that folder" in done.stdout
+
+
+def test_a_log_alone_and_with_facts(controller, make_facts):
+    controller.cache({"a": make_facts(gpu={"status": "no_driver", "kernel_driver": "nouveau"}, version=None)})
+    (controller.folder / "mail.txt").write_bytes(b"> it couldn't communicate with\r\n> the NVIDIA driver \xff {{ x }}")
+    done = controller.doctor(gpu_doctor_log="mail.txt")
+    assert (done.returncode, controller.report["hosts"], "It is this one if" in done.stdout) == (2, [], True)
+    controller.doctor(gpu_doctor_log="mail.txt", gpu_doctor_cached=True)
+    assert [finding["id"] for finding in controller.report["log"]["findings"]] == ["nouveau-bound"]
+    assert f"{controller.folder}/absent: No such file" in controller.doctor(gpu_doctor_log="absent").stdout
+
+
+def test_the_sample_says_that_it_is_one(controller):
+    path = {"PATH": f"{controller.programs}:{os.environ['PATH']}"}
+    output = subprocess.check_output(
+        [PROJECT / "scripts/sample"],
+        cwd=controller.folder,
+        env=os.environ | controller.environment | path,
+        text=True,
+        stdin=subprocess.DEVNULL,
+    )
+    assert ("SAMPLE" in output, "Cannot move: 4 (batch01" in output, controller.report["title"]) == (
+        True,
+        True,
+        "Sample fleet",
+    )
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+def test_the_page_with_5000_hosts(controller, make_facts):
+    kinds = (make_facts(), make_facts("a100", version="595.112.07"), make_facts("v100", driver={"pinned": False}))
+    fleet = {f"gpu{number}": kinds[number % 3] for number in range(4999)}
+    controller.cache(fleet | {"odd": make_facts(gpu={"name": HOSTILE, "status": "lost"})})
+    output = controller.doctor(gpu_doctor_cached=True).stdout
+    assert ("{{ 6 * 7 }}" in output, "\x1b" in output, len(output.splitlines()) < 50) == (True, False, True)
+
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
+        noticed = []
+        page.on("pageerror", noticed.append)
+        page.on("request", lambda request: noticed.append(request.url))
+        address = (controller.folder / "gpufleet-report/report.html").as_uri()
+        page.goto(address)
+        assert [page.locator(f"#map .{health}").count() for health in ("healthy", "warning", "error")] == [
+            3333,
+            1666,
+            1,
+        ]
+        assert page.evaluate("document.documentElement.scrollHeight") < 1400
+        page.click("#drivers >> text=595.112.07")
+        assert page.inner_text("#count") == "1,666 of 5,000 hosts, 3,332 GPUs"
+        page.fill("#filter", "fell-off")
+        page.click("#map button")
+        assert HOSTILE[:40] in page.inner_text("#host")
+        assert (page.title(), page.locator("img").count(), noticed) == ("GPU fleet", 0, [address])

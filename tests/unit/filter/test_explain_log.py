@@ -1,0 +1,193 @@
+import gzip
+import json
+import textwrap
+
+import pytest
+from ansible.errors import AnsibleFilterError
+from ansible_collections.gpufleet.nvidia.plugins.filter.explain_log import explain_log
+from ansible_collections.gpufleet.nvidia.plugins.module_utils._model.error import FleetError
+from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._logs import text
+from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._logs.causes import CAUSES
+from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._logs.messages import CUDA_ERRORS, MESSAGES
+
+SMI_FAILED = "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver."
+DSO = "kernel version 470.82.1 does not match DSO version 450.51.6 -- cannot find working devices"
+MANGLED = {
+    "mail": lambda log: "".join(
+        f"> > {part}\r\n" for line in log.splitlines() for part in textwrap.wrap(line, 37, break_long_words=False)
+    ),
+    "jira": lambda log: "{code:java}" + log.replace("[", "\\[").replace("_", "\\_") + "{code}",
+    "html": lambda log: log.replace(">", "&gt;").replace("'", "&#39;").replace("\n", "<br>\n"),
+    "syslog": lambda log: "Jan  2 03:04:05 gpu01 job[7]: " + log.replace("\n", "#012").replace(" the ", "#012the "),
+    "colour": lambda log: " ".join(f"\x1b[1;31m{word}\x1b[0m" for word in log.split(" ")),
+    "json": json.dumps,
+    "bytes": lambda log: b"\xff\xfe" + log.encode().replace(b" ", b" \x92"),
+    "surrogates": lambda log: log.replace("e ", "e\udcff "),
+    "utf-16": lambda log: log.encode("utf-16"),
+    "lines": str.splitlines,
+}
+OWN = [
+    (DSO, "compat-shadows-host", "module 470.82.01; library 450.51.06"),
+    ("kernel version 450.51.6 does not match DSO version 470.82.1", "driver-library-mismatch", "library 470.82.01"),
+    (
+        "[ 9.1] NVRM: API mismatch: the client has the version 580.142, but\n[ 9.1] NVRM: "
+        "this kernel module has the version 580.95.05.  Please",
+        "driver-library-mismatch",
+        "module 580.95.05; library 580.142",
+    ),
+    (
+        "Failed to initialize NVML: Driver/library version mismatch\nNVML library version: 535.161\n2026-01-02 done",
+        "driver-library-mismatch",
+        "library 535.161)",
+    ),
+    ("cudaGetDeviceCount returned 803", "compat-shadows-host", ""),
+    ("cuInit(0) failed with error 804", "compat-on-unsupported-gpu", ""),
+    ("CUDA error: 802", "fabric-manager-mismatch", ""),
+    ("cuda runtime error (35) : see the manual", "driver-too-old-for-cuda", ""),
+    ("CUDA error code=34", "stub-libcuda", ""),
+    (
+        "nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.8, please",
+        "driver-too-old-for-cuda",
+        "CUDA 12.8",
+    ),
+    (
+        "modprobe: FATAL: Module nvidia not found in directory /lib/modules/6.8.0-90-generic",
+        "dkms-missing-for-kernel",
+        "kernel 6.8.0-90-generic",
+    ),
+    (
+        SMI_FAILED + "\nmodprobe: ERROR: could not insert 'nvidia': Required key not available",
+        "secure-boot-unsigned",
+        "",
+    ),
+    ("NVRM: Xid (PCI:0000:3B:00): 79, pid=1, GPU has fallen off the bus.", "gpu-fell-off-bus", "0000:3b:00.0"),
+    (
+        "NVRM: Xid (PCI:0000:3b:00): 13, x\nNVRM: Xid (PCI:0000:4b:00): 48, pid=7",
+        "gpu-xid",
+        "Xid 48 on the GPU at 0000:4b:00.0",
+    ),
+    (
+        "Unable to determine the device handle for GPU1: 00000000:41:00.0: GPU is lost.",
+        "gpu-fell-off-bus",
+        "at 0000:41:00.0",
+    ),
+    (
+        "Failed to copy device '/dev/nvidia-caps-imex-channels': Failed to get source dev",
+        "mesos-device-directory",
+        "/dev/nvidia-caps-imex-channels)",
+    ),
+    (
+        "Launching task 'a' for framework f-1\nLaunching task 'web.2' for framework 3d-0007\nF0101 "
+        "slave.cpp:3194] Check failed: executor == nullptr",
+        "mesos-task-id-reused",
+        "(task web.2; framework 3d-0007)",
+    ),
+    (
+        "fatal: can't stat gres.conf file /dev/nvidia7: No such file or directory",
+        "slurm-gres-device-missing",
+        "/dev/nvidia7)",
+    ),
+    ("Error: setting up CDI devices: unresolvable CDI devices nvidia.com/gpu=all", "container-runtime-missing", ""),
+]
+
+
+def ids(log, facts=None):
+    return [finding["id"] for finding in explain_log(log, facts)]
+
+
+def errors(log):
+    return [finding["id"] for finding in explain_log(log) if finding["severity"] == "error"]
+
+
+def assert_mangling_changes_nothing(log):
+    expected = explain_log(log)
+    for name, mangle in MANGLED.items():
+        assert explain_log(mangle(log)) == expected, name
+    for width in (19, 40, 72):
+        folded = "\n".join(line[i : i + width] for line in log.splitlines() for i in range(0, len(line), width))
+        assert ids(folded) == ids(log), width
+
+
+@pytest.mark.cases("shared/reports.json")
+def test_public_reports(case):
+    if case["kind"] == "none":
+        assert {finding["severity"] for finding in explain_log(case["log"])} <= {"info"}
+    else:
+        assert ids(case["log"])[0] == case["kind"]
+    assert_mangling_changes_nothing(case["log"])
+
+
+@pytest.mark.parametrize(("log", "id", "values"), OWN, ids=[f"{n}-{row[1]}" for n, row in enumerate(OWN)])
+def test_other_wordings_with_their_values(log, id, values):
+    first = explain_log(log)[0]
+    assert (first["id"], first["severity"], values in first["summary"]) == (id, "error", True), first
+    assert_mangling_changes_nothing(log)
+
+
+@pytest.mark.cases("mesos/flag-cases.json", where=lambda case: not case["accepted"])
+def test_every_recorded_refusal_of_an_agent(case):
+    assert "mesos-flags-invalid" in ids(case["message"])
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "",
+        "GET /x 803 bytes; Error 804 in line 35; CUDA error: 8030; cuInit took 35.2 ms; CUDA error: 0x34",
+        "nvidia: module verification failed: signature and/or required key missing - tainting kernel",
+        "NVRM: Xid (PCI:0000:3b:00): 31, pid=7, name=python, MMU Fault",
+        "modprobe: ERROR: could not insert 'vboxdrv': Key was rejected by service",
+        "Could not load dynamic library 'libnvinfer.so.7'; libcudart.so.11.0: cannot open shared object file",
+        "Subscribing framework x with checkpointing enabled and capabilities [ MULTI_ROLE, GPU_RESOURCES ]",
+        "RuntimeError: No CUDA GPUs are available",
+    ],
+)
+def test_harmless_lines_give_no_error(log):
+    assert errors(log) == []
+
+
+def test_several_causes_are_ranked_and_told_apart():
+    first, *others = explain_log(SMI_FAILED)
+    assert (first["severity"], {finding["severity"] for finding in others}) == ("error", {"warning"})
+    assert all(finding["remedy"].startswith("It is this one if ") for finding in (first, *others))
+    assert [
+        id for message in MESSAGES.values() if len(message.causes) > 1 for id in message.causes if not CAUSES[id].check
+    ] == []
+    assert set(CUDA_ERRORS.values()) <= set(MESSAGES)
+
+
+def test_facts_decide(make_facts):
+    unloaded = {"loaded_version": None}
+    idle = {"status": "no_driver", "kernel_driver": None}
+    for facts, id in (
+        (make_facts(gpu=idle, driver=unloaded | {"installed_version": None}), "dkms-missing-for-kernel"),
+        (make_facts(gpu=idle, driver=unloaded, platform={"secure_boot": True}), "secure-boot-unsigned"),
+        (make_facts(gpu=idle | {"kernel_driver": "nouveau"}, driver=unloaded), "nouveau-bound"),
+        (make_facts(gpu=idle, version=None), "driver-missing"),
+    ):
+        assert ids(SMI_FAILED, facts)[0] == id
+    assert ids(DSO, make_facts(version="470.82.01")) == ["compat-shadows-host"]
+    assert ids(DSO, make_facts(version="470.82.01", driver={"library_version": "450.51.06"})) == [
+        "driver-library-mismatch"
+    ]
+    blackwell = make_facts("b200", gpu={"status": "unresponsive"}, driver={"kernel_module": "proprietary"})
+    assert ids("NVRM: GPU 0000:1b:00.0: RmInitAdapter failed! (0x22:0x56:884)", blackwell)[0] == "open-module-required"
+    (mixed,) = explain_log("Driver/library version mismatch", make_facts(driver={"library_version": "580.142"}))
+    assert "A reboot will not help" in mixed["remedy"]
+
+
+def test_a_message_is_found_wherever_the_pieces_are_cut():
+    for offset in range(0, len(DSO), 7):
+        log = "x" * (text._PIECE - offset - 1) + " " + DSO + " padding" * 20
+        assert explain_log(log) == explain_log(DSO)
+
+
+def test_too_large_a_log_is_refused_unread(tmp_path):
+    with (tmp_path / "log").open("wb") as stream:
+        stream.truncate(text.MAX_BYTES + 1)
+    with pytest.raises(FleetError, match="limit of 256 MiB"):
+        text.read_log(tmp_path / "log")
+    with pytest.raises(AnsibleFilterError, match="limit of 256 MiB"):
+        explain_log(bytes(text.MAX_BYTES + 1))
+    (tmp_path / "log.gz").write_bytes(gzip.compress(b"words"))
+    assert text.read_log(tmp_path / "log.gz") == b"words"
