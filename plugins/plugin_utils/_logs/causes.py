@@ -50,6 +50,7 @@ CAUSES = {
     "cuda-unsupported-gpu": Cause(
         "The program or its CUDA has no code for this GPU's architecture",
         "Use a build that includes the GPU's compute capability. CUDA 13 has dropped everything before Turing.",
+        "`cuobjdump --list-elf` on the program, or torch.cuda.get_arch_list(), lacks the GPU's architecture",
     ),
     "fabric-manager-mismatch": Cause(
         "Fabric Manager is not running at the driver's version, so CUDA cannot start on this NVSwitch host",

@@ -64,7 +64,7 @@ def _message(hit: Hit, hits: Sequence[Hit], host: Host | None) -> Message | None
         causes = ("gpu-fell-off-bus",) if hit.get("number") == OFF_THE_BUS else ()
     elif hit.get("module") and numbers(hit.get("library")) > numbers(hit.get("module")):
         causes = ("driver-library-mismatch",)  # a compat library that is newer than the module is no fault
-    elif hit.wording == messages.ADAPTER_FAILED and _GRACE_ADDRESS.match(hit.get("pci").lower()):
+    elif hit.wording in messages.ADAPTER_FAILURES and any(_GRACE_ADDRESS.match(h.get("pci").lower()) for h in hits):
         causes = tuple(sorted(causes, key=lambda id: id != "open-module-required"))
     elif hit.wording == messages.SUBSCRIPTION and "GPU_RESOURCES" in hit.get("capabilities").upper():
         causes = ()
@@ -72,6 +72,10 @@ def _message(hit: Hit, hits: Sequence[Hit], host: Host | None) -> Message | None
         causes = ("gpu-not-requested",)
     elif hit.wording == messages.NO_SWITCH and host and host.platform.nvswitch:
         causes = ("fabric-manager-mismatch",)
+    elif hit.wording == messages.GRES_COUNT and any(int(other.get("count") or 0) for other in hits):
+        causes = ("slurm-gres-mismatch", "gpu-fell-off-bus")  # slurmd found some, so it can look for them
+    elif hit.wording in messages.LIBCUDA_SEARCH and any(other.wording in messages.CPU_ONLY for other in hits):
+        message = message._replace(may_be_harmless=True)
     elif causes == ("libcuda-not-found",):
         mesos = host and host.schedulers.mesos
         if "1.3.0" in {*(other.get("mesos") for other in hits), mesos.version if mesos else None}:
@@ -80,7 +84,7 @@ def _message(hit: Hit, hits: Sequence[Hit], host: Host | None) -> Message | None
 
 
 def _suspects(hits: Sequence[Hit], host: Host | None, seen: dict[str, bool | None]) -> dict[str, _Suspect]:
-    context = [hit for hit in hits if hit.wording in (messages.EXECUTOR_VERSION, messages.SRUN_EXIT)]
+    context = [hit for hit in hits if hit.wording in (*messages.CONTEXT, messages.ADAPTER_FAILED)]
     meanings = [(hit, message) for hit in hits if (message := _message(hit, context, host))]
     stated = {message.causes[0] for _, message in meanings if len(message.causes) == 1}
     suspects: dict[str, _Suspect] = {}

@@ -16,6 +16,7 @@ def _says(causes: str, *wordings: str, may_be_harmless: bool = False) -> dict[st
 
 DSO_MISMATCH = "kernel version {module} does not match DSO version {library}"
 ADAPTER_FAILED = "GPU {pci}: RmInitAdapter failed"
+ADAPTER_FAILURES = (ADAPTER_FAILED, "RmInitAdapter failed", "rm_init_adapter failed")
 XID = "Xid (PCI:{pci}): {number}"
 OLD_XID = "Xid ({pci}): {number}"
 EXECUTOR_VERSION = "exec.cpp: ... ] Version: {mesos}"
@@ -24,18 +25,26 @@ SUBSCRIPTION = "Subscribing framework {task} with checkpointing ... and capabili
 NO_DEVICES = "No devices were found"
 SRUN_EXIT = "srun: error: ... Exited with exit code 6"
 NO_SWITCH = "NV_WARN_NOTHING_TO_DO"
+GRES_COUNT = "gres/gpu count repor"  # sinfo cuts a reason at 20 characters
+GRES_COUNTED = "count reported lower than configured ({count} < {wanted})"
+NO_DRIVER = "kernel driver does not appear to be running on this host"
+# TensorFlow looks for libcuda on every machine. After one of CPU_ONLY, these wordings may be just that search.
+LIBCUDA_SEARCH = ("libcuda.so.1: cannot open shared object file", "Could not load dynamic library 'libcuda.so")
+CPU_ONLY = (NO_DRIVER, "Ignore above cudart dlerror if you do not have a GPU", "no NVIDIA GPU device is present")
 
 # These mean nothing alone, but add a value or decide between causes.
-_CONTEXT = _says("", EXECUTOR_VERSION, SRUN_EXIT)
+CONTEXT = (EXECUTOR_VERSION, SRUN_EXIT, GRES_COUNTED, *CPU_ONLY)
 
 _VERSIONS = {
     **_says(
         "driver-library-mismatch",
         "Driver/library version mismatch",
         "Driver/library version mismatch ... NVML library version: {library}",
-        "NVML_ERROR_LIB_RM_VERSION_MISMATCH",
+        "ERROR_LIB_RM_VERSION_MISMATCH",
         "NVMLError_LibRmVersionMismatch",
         "RM has detected an NVML/RM version mismatch",
+        "Version mismatch: nvidia.ko({module}) nvidia-modeset.ko",
+        "API mismatch: the NVIDIA kernel module has",
         "API mismatch: the NVIDIA kernel module has version {module}, "
         "but this NVIDIA driver component has version {library}",
     ),
@@ -62,6 +71,7 @@ _VERSIONS = {
         "unsatisfied condition: cuda>={cuda}",
         "requirement error: unsatisfied condition: driver",
         "requirement error: unsatisfied condition: brand",
+        "unsupported CUDA version: driver ... image {cuda}",
         "The NVIDIA driver on your system is too old",
         "the provided PTX was compiled with an unsupported toolchain",
         "CUDA_ERROR_UNSUPPORTED_PTX_VERSION",
@@ -77,10 +87,17 @@ _VERSIONS = {
         "cudaErrorInsufficientDriver",
     ),
     **_says(
-        "cuda-unsupported-gpu",
+        "driver-too-old-for-cuda cuda-unsupported-gpu",
+        "device kernel image is invalid",
+    ),
+    **_says(
+        "cuda-unsupported-gpu driver-too-old-for-cuda",
         "no kernel image is available for execution on the device",
         "CUDA_ERROR_NO_BINARY_FOR_GPU",
         "cudaErrorNoKernelImageForDevice",
+    ),
+    **_says(
+        "cuda-unsupported-gpu",
         "is not compatible with the current PyTorch installation",
         "PyTorch no longer supports this GPU because it is too old",
         "Unsupported gpu architecture",
@@ -88,25 +105,29 @@ _VERSIONS = {
     **_says(
         "fabric-manager-mismatch",
         "driver interface version {fabric} don't match with driver version {module}",
-        "system not yet initialized",
+        "driver interface version {fabric} doesn't match with driver version {module}",
+        *(f"{caller} ... system not yet initialized" for caller in ("CUDA", "cuInit")),  # alone it could be any system
+        "802{filler}system not yet initialized",
         "CUDA_ERROR_SYSTEM_NOT_READY",
         "cudaErrorSystemNotReady",
     ),
 }
 
+_LOAD_FAILURES = ("ImportError", "OSError", "error while loading shared libraries", "load library failed")
 _LIBRARIES = {
     **_says(
         "libcuda-not-found",
-        "libcuda.so.1: cannot open shared object file",
+        *LIBCUDA_SEARCH,
+        *(f"{failure}: libcuda.so" for failure in _LOAD_FAILURES),
         "libcuda.so: cannot open shared object file",
         "Couldn't open CUDA library libcuda.so",
-        "Could not load dynamic library 'libcuda.so",
         "Cannot load libcuda.so",
         "libcuda.so.1 => not found",
         "libcuda.so cannot found",
         "was unable to find libcuda.so DSO loaded into this program",
         "CUDA driver library cannot be found",
     ),
+    **_says("libcuda-not-found driver-missing", "CUDA_ERROR_SHARED_OBJECT_INIT_FAILED", may_be_harmless=True),
     **_says(
         "libcuda-not-found driver-missing container-runtime-missing",
         "Found no NVIDIA driver on your system",
@@ -117,6 +138,8 @@ _LIBRARIES = {
         "NVIDIA-SMI couldn't find libnvidia-ml.so library",
         "libnvidia-ml.so.1: cannot open shared object file",
         "libnvidia-ml.so: cannot open shared object file",
+        "load library failed: libnvidia-ml.so",
+        "Attempted to allocate GPUs without Nvidia libraries available",
         "NVML Shared Library Not Found",
         "NVMLError_LibraryNotFound",
         "ERROR_LIBRARY_NOT_FOUND",
@@ -135,48 +158,55 @@ _LIBRARIES = {
     **_says("stub-libcuda", "cuInit results in UNKNOWN_CUDA_ERROR", may_be_harmless=True),
 }
 
+_INSERTS = ("could not insert 'nvidia{variant}'", "Failed to insert module 'nvidia{variant}'")  # kmod's and systemd's
 _MODULE = {
     **_says(
         "dkms-missing-for-kernel secure-boot-unsigned nouveau-bound driver-missing open-module-unsupported-gpu "
         "driver-unsupported-gpu",
         "couldn't communicate with the NVIDIA driver",
+        "couldn't communicate with NVIDIA driver",
+        "failed to load the NVIDIA kernel module",
         "NVML: Driver Not Loaded",
         "nvml error: driver not loaded",
         "nvmlInit failed: Driver Not Loaded",
         "NVMLError_DriverNotLoaded",
         "ERROR_DRIVER_NOT_LOADED",
+    ),
+    **_says(
+        # The installer has just built the module, so a missing build comes last.
+        "nouveau-bound secure-boot-unsigned driver-unsupported-gpu open-module-unsupported-gpu dkms-missing-for-kernel",
         "Unable to load the kernel module 'nvidia.ko'",
         "Unable to load the 'nvidia-drm' kernel module",
     ),
+    **_says("driver-missing dkms-missing-for-kernel", NO_DRIVER, may_be_harmless=True),
     **_says(
-        "driver-missing dkms-missing-for-kernel",
-        "kernel driver does not appear to be running on this host",
-        may_be_harmless=True,
+        "dkms-missing-for-kernel",
+        "Failed to find module 'nvidia{variant}'",
+        may_be_harmless=True,  # a driver that was removed leaves its entry in modules-load.d
     ),
     **_says(
         "dkms-missing-for-kernel",
-        *(f"Module nvidia{name} not found" for name in ("", "-uvm", "_uvm", "-current", "-drm", "-modeset")),
-        *(f"Module nvidia{name} not found in directory /lib/modules/{{kernel}}" for name in ("", "-uvm", "-current")),
+        "Module nvidia{variant} not found",
+        "Module nvidia{variant} not found in directory /lib/modules/{kernel}",
+        "module not found: 'nvidia{variant}'",
+        "could not find module by name='nvidia{variant}'",
+        "Missing ... kernel headers for module nvidia",
         "Your kernel headers for kernel {kernel} cannot be found",
         "Module build for kernel {kernel} was skipped",
         "Bad return status for module build on kernel: {kernel} ... /var/lib/dkms/nvidia",
         "Unable to find the kernel source tree for the currently running kernel",
-        "could not insert 'nvidia': Exec format error",
+        *(f"{insert}: Exec format error" for insert in _INSERTS),
         "nvidia: disagrees about version of symbol module_layout",
         "nvidia: version magic",
     ),
     **_says(
         "secure-boot-unsigned",
-        *(
-            f"could not insert 'nvidia{name}': {reason}"
-            for name in ("", "_uvm", "_modeset", "_drm", "_current")
-            for reason in ("Key was rejected by service", "Required key not available", "Operation not permitted")
-        ),
+        "nvidia{variant}: Key was rejected by service",
+        "nvidia{variant}: Required key not available",
+        "could not insert 'nvidia{variant}': Operation not permitted",
         "Kernel module load error: Key was rejected by service",
         "Kernel module load error: Required key not available",
-        "nvidia.ko: Key was rejected by service",
-        "The kernel module failed to load, because it was not signed by a key that is trusted",
-        "Secure boot is enabled on this system, so this is likely because it was not signed",
+        "The kernel module failed to load ... because it was not signed by a key that is trusted",
     ),
     **_says(
         "secure-boot-unsigned",
@@ -196,8 +226,7 @@ _MODULE = {
     **_says("gpu-passed-through", "GPU {pci} is already bound to vfio", "GPU {pci} is already bound to pci-stub"),
     **_says(
         "nouveau-bound driver-unsupported-gpu open-module-unsupported-gpu gpu-fell-off-bus",
-        "could not insert 'nvidia': No such device",
-        "could not insert 'nvidia_current': No such device",
+        *(f"{insert}: No such device" for insert in _INSERTS),
         "Kernel module load error: No such device",
     ),
     **_says(
@@ -209,13 +238,14 @@ _MODULE = {
         "open-module-unsupported-gpu",
         "does not include the required GPU",
         "The NVIDIA GPU {pci} ... is not supported by open",
+        "is not supported by open nvidia.ko",
         "Open nvidia.ko is only ready for use on Data Center GPUs",
     ),
     **_says(
         "driver-unsupported-gpu",
-        "Legacy drivers. Please",
+        "supported through the NVIDIA ... Legacy drivers",
         "installed in this system is not supported by the",
-        "installed in this system will be ignored by this driver",
+        "legacy Linux graphics drivers and will be ignored by the NVIDIA {module}",
         "You do not appear to have an NVIDIA GPU supported by the {module}",
     ),
 }
@@ -229,17 +259,17 @@ _DEVICES = {
         "The NVIDIA GPU {pci} ... fallen off the bus",
         "GPU is lost",
         "Unable to determine the device handle for GPU ... {pci}: GPU is lost",
-        "NVML_ERROR_GPU_IS_LOST",
+        "ERROR_GPU_IS_LOST",
         "NVMLError_GpuIsLost",
     ),
+    **_says("gpu-fell-off-bus", "NVIDIA Corporation {model} (rev ff)", may_be_harmless=True),  # or it is powered down
     **_says(
         "gpu-fell-off-bus gpu-unresponsive",
         "Unable to determine the device handle for GPU ... {pci}: Unknown Error",
     ),
     **_says(
         "gpu-unresponsive open-module-required open-module-unsupported-gpu gpu-fell-off-bus",
-        ADAPTER_FAILED,
-        "NVRM: RmInitAdapter failed",
+        *ADAPTER_FAILURES,
     ),
     **_says("gpu-xid", XID, OLD_XID),
     **_says("gpu-xid", "uncorrectable ECC error encountered", "uncorrectable NVLink error detected"),
@@ -254,6 +284,7 @@ _DEVICES = {
         "CUDA_ERROR_NO_DEVICE",
         "cudaErrorNoDevice",
         "No CUDA GPUs are available",
+        "GPU access blocked by the operating system",
         may_be_harmless=True,
     ),
     **_says(
@@ -262,10 +293,11 @@ _DEVICES = {
         "Failed to load '/dev/nvidia-uvm'",
         "Failed to obtain device ID for '/dev/nvidia-uvm",
         "Could not load UVM kernel module",
-        "could not insert 'nvidia_uvm': Unknown symbol",
-        "could not insert 'nvidia_uvm': Invalid argument",
+        "could not insert 'nvidia{variant}_uvm': Unknown symbol",
+        "could not insert 'nvidia{variant}_uvm': Invalid argument",
         "error gathering device information while adding custom device '/dev/nvidia-uvm",
     ),
+    **_says("uvm-missing driver-missing", "Kernel module nvidia_uvm is not loaded", may_be_harmless=True),
     **_says(
         "uvm-missing gpu-unresponsive",
         "CUDA unknown error - this may be due to an incorrectly set up environment",
@@ -283,9 +315,12 @@ _DEVICES = {
         "Unknown runtime specified nvidia",
         "unknown or invalid runtime name: nvidia",
         "no runtime for 'nvidia' is configured",
-        "nvidia-container-runtime-hook: executable file not found",
-        "nvidia-container-runtime: executable file not found",
-        "nvidia-container-runtime: no such file or directory",
+        *(
+            f"nvidia-{program}: {reason}"
+            for program in ("container-runtime", "container-runtime-hook", "container-toolkit", "cdi-hook", "ctk")
+            for reason in ("executable file not found", "no such file or directory")
+        ),
+        "docker-runtimes.d/nvidia: no such file or directory",
         "unresolvable CDI devices nvidia.com/gpu",
         "could not select device driver 'cdi'",
         "failed to discover GPU vendor from CDI",
@@ -297,18 +332,23 @@ _SLURM = {
     **_says(
         "slurm-nvml-autodetect-unavailable",
         "configured to autodetect nvml functionality, but we weren't able to find that lib",
-        "configured with nvml functionality, but that lib wasn't found on the system",
+        "configured with nvml functionality, but that",
         "cannot find gpu plugin for gpu/nvml",
         "Couldn't find the specified plugin name for gpu/nvml",
         "cannot create gpu context for gpu/nvml",
     ),
     **_says(
         "slurm-nvml-autodetect-unavailable slurm-gres-device-missing slurm-gres-mismatch gpu-fell-off-bus",
-        "gres/gpu count repor",  # sinfo cuts a reason at 20 characters
+        GRES_COUNT,
         "gres/gpu count too l",
         "Ignoring file-less GPU",
     ),
-    **_says("slurm-gres-mismatch", "invalid GRES core specification", "Invalid GRES data for gpu"),
+    **_says(
+        "slurm-gres-mismatch",
+        "invalid GRES core specification",
+        "Invalid GRES data for gpu",
+        "gres.conf duplicate records for gpu",
+    ),
 }
 
 _MESOS = {
@@ -325,7 +365,11 @@ _MESOS = {
     ),
     **_says("mesos-task-id-reused", "Check failed: executor == nullptr", LAUNCH),
     **_says("mesos-ldcache-format", "Failed to ldcache::parse"),
-    **_says("mesos-cgroup-v2", "Failed to locate systemd cgroups hierarchy"),
+    **_says(
+        "mesos-cgroup-v2",
+        "Failed to locate systemd cgroups hierarchy",
+        "Failed to find a mounted cgroups hierarchy for the 'cpu' subsystem",
+    ),
     **_says(
         "mesos-identity-change",
         "Incompatible agent info detected",
@@ -339,7 +383,6 @@ _MESOS = {
         "The 'gpus' resource must be an non-negative integer",
         "devices' can only be specified if the `--isolation` flag contains",
         "'--nvidia_gpus_devices' cannot be",
-        "'--nvidia_gpu_devices' cannot be",
         "'--nvidia_gpu_devices' contains duplicates",
         "resource cannot be set without also setting `--nvidia_gpu",
         "'--resources' and '--nvidia_gpu_devices' specify different numbers",
@@ -367,11 +410,7 @@ _MESOS = {
         "Unknown option for 'reconfiguration_policy'",
     ),
     **_says("mesos-framework-no-gpu-capability", SUBSCRIPTION, may_be_harmless=True),
-    **_says(
-        "mesos-docker-containerizer-gpu",
-        "GPU resources only work with the Mesos container",
-        "GPU resources are only supported by the Mesos container",
-    ),
+    **_says("mesos-docker-containerizer-gpu", "GPU resources only work with the Mesos container"),
 }
 
 _HARMLESS = _says(
@@ -387,7 +426,7 @@ _HARMLESS = _says(
     "TF-TRT Warning: Could not find TensorRT",
 )
 
-MESSAGES = {**_CONTEXT, **_VERSIONS, **_LIBRARIES, **_MODULE, **_DEVICES, **_SLURM, **_MESOS, **_HARMLESS}
+MESSAGES = {**_says("", *CONTEXT), **_VERSIONS, **_LIBRARIES, **_MODULE, **_DEVICES, **_SLURM, **_MESOS, **_HARMLESS}
 
 # CUDA's error numbers, for programs that print no name. Each stands for the wording beside it.
 CUDA_ERRORS = {
@@ -396,7 +435,10 @@ CUDA_ERRORS = {
     "36": "cudaErrorCallRequiresNewerDriver",
     "100": "CUDA_ERROR_NO_DEVICE",
     "209": "CUDA_ERROR_NO_BINARY_FOR_GPU",
+    "214": "uncorrectable ECC error encountered",
+    "220": "uncorrectable NVLink error detected",
     "222": "CUDA_ERROR_UNSUPPORTED_PTX_VERSION",
+    "303": "CUDA_ERROR_SHARED_OBJECT_INIT_FAILED",
     "802": "CUDA_ERROR_SYSTEM_NOT_READY",
     "803": "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH",
     "804": "CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE",

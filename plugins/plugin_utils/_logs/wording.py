@@ -13,6 +13,12 @@ from typing import NamedTuple
 
 from .text import normalise, pieces
 
+
+def _any_of(words: str) -> str:
+    """One of these words, each of which a line break may have split."""
+    return "(?:" + "|".join(" ?".join(map(re.escape, word)) for word in words.split()) + ")"
+
+
 _HEX = r"(?:[0-9a-f] ?)"
 # A line may have been broken anywhere. Where a space could also end the value, it does.
 _DRIVER = r"\d ?\d ?\d\d? ?\. ?\d(?: ?\d(?:\d| \d(?= ?\.\d))?)?(?: ?\. ?\d(?:\d| \d(?![\d.:/-]))?)?"
@@ -25,15 +31,22 @@ _FIELDS = {
     "pci": rf"{_HEX}{{4,8}}: ?{_HEX}{{2}}: ?{_HEX}{{2}}(?:\. ?\d)?",
     "device": r"(?:/ ?){1,2}d ?e ?v ?(?:/ ?){1,2}n ?v ?i ?d ?i ?a(?:[\w./-]| (?=[\w./-]{0,30}:)|(?<=-) ){0,60}(?<!\.)",
     "number": r"(?:8 ?0 ?\d|\d(?:\d| \d(?=\d? ?[,)])){0,8})(?![\dx]|\.\d)",
-    "task": r"(?:(?!launching task).){1,200}?",
+    "count": r"\d{1,3}",
+    "wanted": r"\d{1,3}",
+    "task": r"(?:(?!START).){1,200}?",
     "framework": r"(?:[\w.-]|(?<=-) ){1,100}(?<!\.)",
     "symbol": r"\w{1,80}",
     "kernel": r"\d[\w.+-]{1,80}(?<!\.)",
-    "filler": r"(?:\(0\)|[ :=#()\[,]|failed|returned|with|error|code|status|result){1,16}",
+    "filler": rf"(?:\(0\)|[ :=#()\[,]|{_any_of('failed returned with unknown error code status result')}){{1,16}}",
+    # What follows "nvidia" in the names of the driver's own modules. Others, such as nvidia-peermem, are optional.
+    "variant": rf"(?:[-_] ?(?:{_any_of('uvm drm modeset current open legacy tesla updates xx')} ?|\d ?){{1,4}}){{0,3}}"
+    rf"{_any_of('.ko.xz .ko.zst .ko')}?",
+    "model": r"(?:[^():]|(?<=10de):){1,100}",  # never into lspci's next line
     "capabilities": r"[a-z_, ]{0,400}",
 }
 _TOKEN = re.compile(r"(\{\w+\}|\.\.\.)")
-_GAP = r"(?:(?!launching task|nvrm: the nvidia gpu).){0,300}?"  # never into the next task's or GPU's message
+# START is the wording's own beginning. Stopping there keeps two messages apart, and reads a flood of halves only once.
+_GAP = r"(?:(?!START).){0,300}?"
 _MAX_HITS = 512  # of one wording, with different values
 _MARGIN = 64  # a value this close to a piece's end may be cut short; the next piece has it whole
 
@@ -54,9 +67,9 @@ def _squeezed(text: str) -> bytes:
 
 
 @cache
-def _anchor(wording: str) -> bytes:
-    """The longest fixed part. A plain search for it rules out nearly every wording in nearly every piece."""
-    return max(map(_squeezed, _TOKEN.split(wording)[::2]), key=len)
+def _anchors(wording: str) -> list[bytes]:
+    """The fixed parts, the longest first. A plain search for them rules out nearly every wording in a piece."""
+    return sorted(map(_squeezed, _TOKEN.split(wording)[::2]), key=len, reverse=True)
 
 
 @cache
@@ -65,9 +78,10 @@ def _pattern(wording: str) -> re.Pattern[bytes]:
     for part in _TOKEN.split(wording):
         if _TOKEN.fullmatch(part):
             parts.append(_GAP if part == "..." else f"(?P<{part[1:-1]}>{_FIELDS[part[1:-1]]})")
-        else:
-            parts += map(re.escape, _squeezed(part).decode())
-    return re.compile((" ?".join(parts) + (r"(?!\d)" if wording[-1].isdigit() else "")).encode())
+        elif fixed := _squeezed(part).decode():
+            parts.append(_any_of(fixed))
+    end = r"(?![\w-])" if wording.endswith("{variant}'") else r"(?!\d)" if wording[-1].isdigit() else ""
+    return re.compile((" ?".join(parts).replace("START", parts[0]) + end).encode())
 
 
 def _hits(wording: str, text: bytes, lowered: bytes, end: int) -> Iterator[Hit]:
@@ -87,7 +101,8 @@ def find(log: str | bytes, wordings: Iterable[str]) -> list[Hit]:
     for text, is_last in pieces(log):
         lowered = text.lower()
         squeezed = lowered.replace(b" ", b"")
-        for wording in [wording for wording in pending if _anchor(wording) in squeezed]:
+        has = cache(squeezed.__contains__)  # wordings share parts
+        for wording in [wording for wording in pending if all(map(has, _anchors(wording)))]:
             for hit in _hits(wording, text, lowered, len(text) - (0 if is_last else _MARGIN)):
                 found[wording][hit] = None
                 if not hit.values or len(found[wording]) >= _MAX_HITS:

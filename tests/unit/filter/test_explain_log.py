@@ -12,6 +12,7 @@ from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._logs.messages imp
 
 SMI_FAILED = "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver."
 DSO = "kernel version 470.82.1 does not match DSO version 450.51.6 -- cannot find working devices"
+NO_DRIVER = "kernel driver does not appear to be running on this host"
 MANGLED = {
     "mail": lambda log: "".join(
         f"> > {part}\r\n" for line in log.splitlines() for part in textwrap.wrap(line, 37, break_long_words=False)
@@ -88,7 +89,39 @@ OWN = [
         "/dev/nvidia7)",
     ),
     ("Error: setting up CDI devices: unresolvable CDI devices nvidia.com/gpu=all", "container-runtime-missing", ""),
+    ("hook 0: fork/exec /opt/bin/nvidia-cdi-hook: no such file or directory", "container-runtime-missing", ""),
+    ("loader[9]: Failed to insert module 'nvidia_drm': Key was rejected by service", "secure-boot-unsigned", ""),
+    ("insmod: could not insert module ./nvidia.ko.xz: Required key not available", "secure-boot-unsigned", ""),
+    (
+        "The kernel module failed to load, possibly because it was not signed by a key that is trusted",
+        "secure-boot-unsigned",
+        "",
+    ),
+    ("FATAL: Module nvidia-legacy-390xx not found.", "dkms-missing-for-kernel", ""),
+    ("ERROR: Missing 6.9.1-1 kernel headers for module nvidia/570.10.", "dkms-missing-for-kernel", ""),
+    ("could not insert 'nvidia_375_uvm': Invalid argument", "uvm-missing", ""),
+    ("NVRM: supported through the NVIDIA 470.xx Legacy drivers.", "driver-unsupported-gpu", ""),
+    ("failed call to cuInit: UNKNOWN ERROR (803)", "compat-shadows-host", ""),
+    ("Test CUDA failure main.cu:12 'system not yet initialized'", "fabric-manager-mismatch", ""),
+    ("unsupported CUDA version: driver 8.0 < image 9.0", "driver-too-old-for-cuda", "CUDA 9.0"),
+    ("query of GPU 3: ERROR_GPU_IS_LOST", "gpu-fell-off-bus", ""),
+    ("Reason=gres/gpu count reported lower than configured (7 < 8)", "slurm-gres-mismatch", ""),
+    ("Reason=gres/gpu count reported lower than configured (0 < 8)", "slurm-nvml-autodetect-unavailable", ""),
+    (f"{NO_DRIVER}\nImportError: libcuda.so.1: cannot open shared object file", "libcuda-not-found", ""),
 ]
+PREFIXES = (
+    "Jan  2 03:04:05 gpu01 kernel: [   12.345678] NVRM: ",
+    "Jan 02 03:04:05 GPU-01.example slurmd[77]: ",
+    "Jan  2 03:04:05 gpu01 dockerd: ",
+    "Jan 02 03:04:05 ",
+    "2026-01-02T03:04:05.678901+00:00 gpu01 kernel: ",
+    "2026-01-02T03:04:05.678901234Z stderr F ",
+    "2026-01-02T03:04:05Z ",
+    "[12345.678901] [  T321] ",
+    "[Fri Jan  2 03:04:05 2026] ",
+    "kernel: NVRM: ",
+    "               NVRM: ",
+)
 
 
 def ids(log, facts=None):
@@ -103,6 +136,9 @@ def assert_mangling_changes_nothing(log):
     expected = explain_log(log)
     for name, mangle in MANGLED.items():
         assert explain_log(mangle(log)) == expected, name
+    for prefix in PREFIXES:
+        parts = (part for line in log.splitlines() for part in textwrap.wrap(line, 45, break_long_words=False))
+        assert explain_log("".join(f"{prefix}{part}\n" for part in parts)) == expected, prefix
     for width in (19, 40, 72):
         folded = "\n".join(line[i : i + width] for line in log.splitlines() for i in range(0, len(line), width))
         assert ids(folded) == ids(log), width
@@ -140,10 +176,23 @@ def test_every_recorded_refusal_of_an_agent(case):
         "Could not load dynamic library 'libnvinfer.so.7'; libcudart.so.11.0: cannot open shared object file",
         "Subscribing framework x with checkpointing enabled and capabilities [ MULTI_ROLE, GPU_RESOURCES ]",
         "RuntimeError: No CUDA GPUs are available",
+        f"dlerror: libcuda.so.1: cannot open shared object file\n{NO_DRIVER}",
+        "Module nvidia-peermem not found; module not found: 'nvidia_fs'; Failed to find module 'nvidia_uvm'",
+        "logging system not yet initialized",
     ],
 )
 def test_harmless_lines_give_no_error(log):
     assert errors(log) == []
+
+
+def test_a_lost_device_in_lspci_counts_only_on_its_own_line():
+    assert ids("3b:00.0 3D controller: NVIDIA Corporation GA100 [10de:20b0] (rev ff)") == ["gpu-fell-off-bus"]
+    assert ids("3b:00.0 3D controller: NVIDIA Corporation GA100\n3c:00.0 Ethernet controller: Acme (rev ff)") == []
+
+
+def test_a_grace_address_ranks_every_line_of_a_failed_start():
+    log = "NVRM: GPU 0009:01:00.0: RmInitAdapter failed!\nNVRM: GPU 0009:01:00.0: rm_init_adapter failed"
+    assert errors(log) == ["open-module-required"]
 
 
 def test_several_causes_are_ranked_and_told_apart():
