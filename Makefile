@@ -1,5 +1,6 @@
 # Each target sets up what it needs. The lab needs root, and asks for it with sudo.
 PYTHON ?= python3
+NAME = default
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/installed
 
@@ -59,7 +60,8 @@ hosts: lab
 	$(AS_ROOT) pytest -p no:cacheprovider --numprocesses 2 tests/hosts $(ARGS)
 
 scenario: lab
-	$(AS_ROOT) molecule --base-config .config/molecule/config.yml test --scenario-name $(or $(NAME),default)
+	@obstacle=$$(python -m lab obstacle $(NAME)) && if [ -n "$$obstacle" ]; then echo "SKIPPED: $$obstacle"; \
+	else $(AS_ROOT) molecule --base-config .config/molecule/config.yml test --scenario-name $(NAME); fi
 
 lab: setup
 	@$(AS_ROOT) python -m lab prepare

@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 from ansible_collections.gpufleet.nvidia.plugins.doc_fragments._component import ModuleDocFragment
 from ansible_collections.gpufleet.nvidia.plugins.module_utils._interface.specs import ROLES, SPECS
+from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._nvidia_role import VARIABLES
 
 PROJECT = Path(__file__).resolve().parent.parent
 NOTICE = "Written by `make docs` from plugins/modules/{module}.py."
@@ -22,7 +23,7 @@ _ROLE_ONLY: dict[str, Options] = {
 }
 _GPU_HOST = [
     "Checks the whole wanted state against the host, then runs those of C(nvidia_driver), C(cuda_toolkit), "
-    "C(gpu_devices) and C(mesos_agent) that have work, with their variables.",
+    "C(gpu_devices), C(mesos_agent) or C(slurm_node), and C(gpu_containers) that have work, with their variables.",
     "A converged host costs one remote execution, and a host without an NVIDIA GPU is left unchanged.",
 ]
 
@@ -54,16 +55,21 @@ def _readme(role: str, module: str, entry: dict[str, Any]) -> str:
     return f"{head}\nIt needs `become: true`.\n\n| Variable | Default | Meaning |\n| --- | --- | --- |\n{''.join(rows)}"
 
 
-def _files(role: str, module: str, description: list[str], options: Options) -> dict[Path, str]:
+def _files(
+    role: str, module: str, description: list[str], options: Options, passed_on: dict[str, str]
+) -> dict[Path, str]:
     for option in options.values():
         option["description"] = [re.sub(r"\bO\(", f"C({role}_", line) for line in option["description"]]
     meta = yaml.safe_load((PROJECT / "roles" / role / "meta/main.yml").read_text())
-    entry = {
+    entry: dict[str, Any] = {
         "short_description": meta["galaxy_info"]["description"],
         "description": description,
         "options": {f"{role}_{name}": option for name, option in options.items()},
     }
-    specs = yaml.dump({"argument_specs": {"main": entry}}, Dumper=_Indented, sort_keys=False, width=110)
+    # Ansible rejects a role parameter that the specs do not name.
+    others = {name: {"description": f"See {where}.", "type": "raw"} for name, where in passed_on.items()}
+    main = entry | {"options": entry["options"] | others}
+    specs = yaml.dump({"argument_specs": {"main": main}}, Dumper=_Indented, sort_keys=False, width=110)
     return {
         PROJECT / "roles" / role / "meta/argument_specs.yml": f"---\n# {NOTICE.format(module=module)}\n{specs}",
         PROJECT / "roles" / role / "README.md": _readme(role, module, entry),
@@ -77,13 +83,15 @@ class _Indented(yaml.SafeDumper):
 
 def render() -> dict[Path, str]:
     own = {name: option for name, option in module_documentation("plan_info")["options"].items() if name not in SPECS}
-    files = _files("gpu_host", "plan_info", _GPU_HOST, own)
+    files: dict[Path, str] = {}
+    legacy = dict.fromkeys(VARIABLES, "docs/migrating.md")
+    passed_on = dict(legacy)
     for module, role in ROLES.items():
         documentation = module_documentation(module)
-        files |= _files(
-            role, module, documentation["description"], documentation["options"] | _ROLE_ONLY.get(module, {})
-        )
-    return files
+        options = documentation["options"] | _ROLE_ONLY.get(module, {})
+        files |= _files(role, module, documentation["description"], options, legacy if module == "driver" else {})
+        passed_on |= {f"{role}_{name}": f"the role {role}" for name in options}
+    return files | _files("gpu_host", "plan_info", _GPU_HOST, own, passed_on)
 
 
 def main() -> None:

@@ -23,7 +23,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._model.error import FleetError
 from ..plugin_utils._nvidia_role import WITHOUT_EFFECT
-from ..plugin_utils._role_options import role_options
+from ..plugin_utils._role_options import host_options, role_options
 from ..plugin_utils._variables import variables_of
 
 
@@ -34,6 +34,6 @@ class LookupModule(LookupBase):
         for name in filter(known.__contains__, WITHOUT_EFFECT):
             Display().warning(f"{name} has no effect in gpufleet.nvidia; see its docs/migrating.md.")
         try:
-            return [role_options(term, variable) for term in terms]
+            return [host_options(variable) if term == "plan_info" else role_options(term, variable) for term in terms]
         except FleetError as problem:
             raise AnsibleLookupError(str(problem)) from None

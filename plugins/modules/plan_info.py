@@ -27,9 +27,18 @@ options:
     description:
       - The options of M(gpufleet.nvidia.mesos_agent). V({}) means its defaults; unset leaves it out.
     type: dict
+  slurm_node:
+    description:
+      - The options of M(gpufleet.nvidia.slurm_node). V({}) means its defaults; unset leaves it out.
+    type: dict
+  cdi_spec:
+    description:
+      - The options of M(gpufleet.nvidia.cdi_spec). V({}) means its defaults; unset leaves it out.
+    type: dict
   scheduler:
     description:
-      - The scheduler to set up. V(auto) takes the one whose agent is enabled. Slurm is not configured by this release.
+      - The scheduler to set up. V(auto) takes the one whose agent is enabled.
+      - V(slurm) also stops and disables a Mesos agent that has no tasks.
     type: str
     choices: [auto, mesos, slurm, none]
     default: auto

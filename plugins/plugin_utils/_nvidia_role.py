@@ -75,6 +75,12 @@ _DRIVER_VARIABLES = (
 )
 
 
+VARIABLES = (
+    *(f"nvidia_driver_{short}" for short in (*_DRIVER_VARIABLES.split(), "persistence_mode_on")),
+    *WITHOUT_EFFECT,
+)
+
+
 def _settings(component: str, variable: Callable[[str], Any]) -> Iterator[Setting]:
     persistence = "nvidia_driver_persistence_mode_on"
     if component == "devices" and variable(persistence) is not None:

@@ -52,9 +52,12 @@ def _inherited(component: str, variable: Lookup) -> dict[str, Any]:
             "per_family": per_family or None,
             "driver_version": planned,
         }
-    # Neither works without a driver.
-    state = "absent" if driver.get("state") == "absent" else None
-    return {"state": state, **({"allow_reboot": driver.get("allow_reboot")} if component == "devices" else {})}
+    # None of the others works without a driver.
+    return {
+        "state": "absent" if driver.get("state") == "absent" else None,
+        "allow_reboot": driver.get("allow_reboot") if component == "devices" else None,
+        "take_over": True if component == "slurm_node" and variable("gpu_host_scheduler") == "slurm" else None,
+    }
 
 
 def role_options(component: str, variable: Lookup) -> dict[str, Any]:
@@ -65,7 +68,9 @@ def role_options(component: str, variable: Lookup) -> dict[str, Any]:
 def host_options(variable: Lookup, only_if_set: bool = False) -> dict[str, Any]:
     """The parameters of plan_info. With `only_if_set`, a component none of whose variables is set is left out."""
     own = {name: variable(f"gpu_host_{name}") for name in HOST_SPEC if name not in SPECS}
-    components = (name for name in SPECS if not only_if_set or _own(name, variable))
+    components = [name for name in SPECS if not only_if_set or _own(name, variable)]
+    if variable("gpu_containers_state") is None and "cdi_spec" in components:
+        components.remove("cdi_spec")
     return {
         **{name: value for name, value in own.items() if value is not None},
         **{name: role_options(name, variable) for name in components},

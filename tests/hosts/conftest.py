@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from lab import debian, play, switch, vendors
+from lab import debian, play, slurm
 from lab.fleet import Fleet
 from lab.machine import LabError
 from lab.spec import HostSpec, gpus
@@ -114,15 +114,12 @@ class Machine:
 
 @pytest.fixture
 def boot(fleet, tmp_path):
-    """Boots a host for one test. It has two T4s, and knows the look-alike of NVIDIA's repository if `mirror` is set."""
+    """Boots a host for one test. It has two T4s unless told otherwise."""
 
-    def boot(name="host", mirror=False, **keywords):
+    def boot(name="host", **keywords):
         keywords.setdefault("gpus", gpus("t4", (0, 1)))
-        if mirror:
-            keywords["variables"] = {
-                "nvidia_driver_repository_url": switch.MIRROR + "/{distro}/{arch}",
-                "nvidia_driver_repository_fingerprint": vendors.fingerprint(),
-            }
+        if keywords.get("slurm") and slurm.obstacle():
+            pytest.skip(slurm.obstacle())
         return Machine(fleet, HostSpec(name, **keywords), tmp_path)
 
     yield boot

@@ -226,7 +226,7 @@ def test_a_site_written_for_nvidia_s_role(boot):
         "nvidia_driver_persistence_mode_on": True,
         "nvidia_driver_skip_reboot": False,
     }
-    run = machine.play(vars=variables, roles=["gpufleet.nvidia.nvidia_driver"])
+    run = machine.play(roles=[{"role": "gpufleet.nvidia.nvidia_driver", **variables}])
     assert run.status == 0, run.output
     assert_driver(machine, "570.211.01", "open")
     assert "EnableGpuFirmware: 0" in machine.read("/proc/driver/nvidia/params")

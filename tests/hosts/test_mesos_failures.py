@@ -49,9 +49,8 @@ def ids(result):
 def start_by_hand(machine, isolation="filesystem/linux,cgroups/devices,gpu/nvidia"):
     """What the agent says when it gives up."""
     flags = f"--master=127.0.0.1:1 --work_dir=/tmp/by-hand --isolation={isolation}"
-    return machine.host.attempt(
-        f"nvidia-smi -L; modprobe nvidia-uvm; timeout 10 /usr/bin/mesos-agent {flags} 2>&1"
-    ).stdout
+    machine.use_driver()
+    return machine.host.attempt(f"timeout 10 /usr/bin/mesos-agent {flags} 2>&1").stdout
 
 
 def test_1_the_image_s_compat_library_hides_the_host_s(boot, newer):

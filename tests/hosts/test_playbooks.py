@@ -49,6 +49,16 @@ def test_a_variable_that_would_be_lost_stops_the_run(boot, fleet, tmp_path):
     assert converge("-i", "hosts.ini").status == 0
 
 
+def test_other_roles_variables_may_be_parameters_of_gpu_host(boot):
+    role = {
+        "role": "gpufleet.nvidia.gpu_host",
+        "nvidia_driver_version": "580.95.05",
+        "cuda_toolkit_version": "12.9",
+        "mesos_agent_image_providers": ["docker"],
+    }
+    assert boot(gpus=()).play(roles=[role]).status == 0
+
+
 def test_two_enabled_schedulers_are_refused(boot):
     machine = boot(driver="newer", mesos=Mesos())
     machine.write(
@@ -76,8 +86,8 @@ def test_the_installed_collection_converges(boot, fleet, tmp_path, source):
     else:
         run(GALAXY, "collection", "build", clone, "--output-path", tmp_path)
         origin = next(tmp_path.glob("*.tar.gz"))
-    path = {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "installed")}
-    run("env", f"ANSIBLE_COLLECTIONS_PATH={tmp_path}/installed", GALAXY, "collection", "install", origin)
+    path = {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "installed"), "PYTHONPATH": ""}
+    run("env", "PYTHONPATH=", f"ANSIBLE_COLLECTIONS_PATH={tmp_path}/installed", GALAXY, "collection", "install", origin)
     files = json.loads((tmp_path / "installed/ansible_collections/gpufleet/nvidia/FILES.json").read_text())["files"]
     assert not [item["name"] for item in files if item["name"].startswith(("tests", ".collections"))]
     shutil.rmtree(clone)

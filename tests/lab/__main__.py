@@ -1,4 +1,4 @@
-"""python -m lab check | demo | prepare | up FLEET | down FLEET | ssh FLEET HOST [COMMAND...] | clean"""
+"""python -m lab check | demo | prepare | obstacle|up|down FLEET | ssh FLEET HOST [COMMAND...] | clean"""
 
 import json
 import os
@@ -6,7 +6,7 @@ import shutil
 import signal
 import sys
 
-from . import debian, images, machine
+from . import containers, debian, images, machine, root, slurm
 from .cache import write
 from .demo import demo
 from .fleet import Fleet, driver_layer
@@ -21,6 +21,10 @@ def prepare() -> None:
     repositories()
     for which in debian.driver_versions():
         driver_layer(which)
+    containers.packages(root.NEWER_SUITE)
+    if not slurm.obstacle():
+        slurm.packages(root.NEWER_SUITE)
+        driver_layer("newer", on_slurm=True)
 
 
 def up(name: str) -> None:
@@ -55,6 +59,8 @@ def main(arguments: list[str]) -> None:
     match arguments:
         case ["check"]:
             machine.require()
+        case ["obstacle", name] if name in FLEETS:
+            print(slurm.obstacle() if any(spec.slurm for spec in FLEETS[name]) else "")
         case ["demo"]:
             demo()
         case ["prepare"]:

@@ -33,6 +33,14 @@ def remove_cgroups(cgroups: Iterable[Path]) -> None:
                 time.sleep(0.05)
 
 
+def _make_cgroup(cgroup: Path) -> None:
+    """A new v1 cpuset takes no process until it has CPUs and memory."""
+    for folder in (cgroup.parent, cgroup):
+        folder.mkdir(exist_ok=True)
+        for name in ("cpuset.cpus", "cpuset.mems") if (folder / "cpuset.mem_exclusive").exists() else ():
+            (folder / name).write_text((folder.parent / name).read_text())
+
+
 def supervise(folder: Path) -> None:
     cgroups = [Path(path) for path in json.loads((folder / "boot.json").read_text())["cgroups"].values()]
     unshare = ["unshare", "--mount", "--pid", "--ipc", "--uts", "--cgroup", "--fork", "--kill-child"]
@@ -47,7 +55,7 @@ def supervise(folder: Path) -> None:
     while True:
         join: list[str] = []
         for cgroup in cgroups:
-            cgroup.mkdir(parents=True)
+            _make_cgroup(cgroup)
             join += ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', str(cgroup)]
         running[:] = [subprocess.Popen([*join, *unshare, sys.executable, "-B", "-m", "lab.boot", "init", str(folder)])]
         status = running[0].wait()
@@ -67,6 +75,9 @@ def _bind(source: str | Path, target: Path, options: str = "ro") -> None:
 def _mount_proc(root: Path) -> None:
     run("mount", "-t", "proc", "proc", root / "proc")
     _bind(root / "proc/sys", root / "proc/sys")
+    # These belong to the host's own network namespace.
+    _bind(root / "proc/sys/net", root / "proc/sys/net", "rw")
+    run("mount", "-o", "remount,bind,rw", root / "proc/sys/net")
     state = root / "run/lab"
     state.mkdir()
     (state / "boot_id").write_text(f"{uuid.uuid4()}\n")

@@ -84,8 +84,10 @@ def real_headers_release() -> str:
 
 def mirror(with_real_headers: bool = False) -> Path:
     folders = [downloads(), *([_real_headers()] if with_real_headers else [])]
-    inputs = (*folders, Path(__file__), SOURCE / "debs.py", SOURCE / "guest/mesos-init-wrapper", KERNEL)
-    return cached("debian", "indexing the Debian mirror", lambda folder: _build_mirror(folder, folders), *inputs)
+    inputs = (*folders, Path(__file__), SOURCE / "debs.py", SOURCE / "guest/mesos-init-wrapper")
+    return cached(
+        "debian", "indexing the Debian mirror", lambda folder: _build_mirror(folder, folders), *inputs, KERNEL
+    )
 
 
 def _build_mirror(folder: Path, sources: Sequence[Path]) -> None:

@@ -1,13 +1,16 @@
 """Other distributions, as relabelled Debian: their release files and their repositories."""
 
 from .root import SUITE
-from .spec import HostSpec
+from .spec import KERNEL, HostSpec
 
 _DNF_REPOSITORY = "[{name}]\nname={name}\nbaseurl=file:///srv/vendors/{name}\ngpgcheck=0\n"
 _UBUNTU = "Types: deb\nURIs: file:/srv/vendors/ubuntu\nSuites: noble\nComponents: main\nTrusted: yes\n"
 
 
 def release_files(spec: HostSpec) -> dict[str, str]:
+    if spec.suite != SUITE:
+        headers = {f"/usr/lib/modules/{KERNEL}/build/{name}": "" for name in ("include/.d", ".config")}
+        return {"/etc/apt/sources.list": "", **headers}
     name, _, version = spec.distribution.partition(" ")
     files = {"/usr/lib/os-release": f'NAME="{name.title()}"\nID={name}\nVERSION_ID="{version}"\n'}
     if name == "ubuntu":

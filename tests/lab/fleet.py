@@ -3,10 +3,10 @@
 import json
 import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from . import debian, distributions, machine, mesos, process, root, switch, vendors
+from . import containers, debian, distributions, machine, mesos, process, root, slurm, switch, vendors
 from .boot import remove_cgroups
 from .cache import cached, write
 from .host import Host
@@ -54,10 +54,12 @@ class Fleet:
         write(self.folder, "ssh", f'#!/bin/sh\nexec {shlex.join(ssh)} "$@"\n', 0o755)
 
     def add(self, *specs: HostSpec) -> list[Host]:
-        hosts = [self._boot(spec) for spec in specs]
+        addresses = {spec.name: self._lease() for spec in specs}
+        hosts = [self._boot(spec, specs, addresses) for spec in specs]
         for spec, host in zip(specs, hosts, strict=True):
             host.wait()
             script = distributions.first_boot(spec) + (mesos.first_boot(spec.mesos) if spec.mesos else "")
+            script += containers.FIRST_BOOT if spec.containers else ""
             if script:
                 host.run(script)
         return hosts
@@ -68,22 +70,25 @@ class Fleet:
     def hosts(self) -> list[Host]:
         return [Host(address.parent) for address in sorted(self.folder.glob("hosts/*/address"))]
 
-    def _boot(self, spec: HostSpec) -> Host:
-        layers = [*([driver_layer(spec.driver)] if spec.driver else []), root.base()]
+    def _lease(self) -> str:
+        """Addresses are not reused soon: the bridge and the master would remember the earlier host."""
+        with (self.folder / "leases").open("a") as leases:
+            leases.write(".")
+            return f"{SUBNET}.{(leases.tell() - 1) % 250 + 2}"
+
+    def _boot(self, spec: HostSpec, peers: Sequence[HostSpec], addresses: Mapping[str, str]) -> Host:
+        layers = _layers(spec)
         shares = {"opt/lab": SOURCE, "opt/lab-bin": root.binaries(), "srv/debian": debian.mirror(spec.real_dkms)}
         shares["srv/vendors"] = vendors.repositories()
         prefix = mesos.real_prefix() if spec.mesos and spec.mesos.real else None
         shares |= mesos.real_shares(prefix) if prefix else {}
-        # Addresses are not reused soon: the bridge and the master would remember the earlier host.
-        with (self.folder / "leases").open("a") as leases:
-            leases.write(".")
-            number = (leases.tell() - 1) % 250 + 2
-        address = f"{SUBNET}.{number}"
+        address = addresses[spec.name]
+        number = address.rpartition(".")[2]
         folder = self.folder / "hosts" / spec.name
         for name in ("upper", "work", "root"):
             (folder / name).mkdir(parents=True)
         write(folder, "address", address)
-        provision(folder / "upper", spec, address, self.folder / "key")
+        provision(folder / "upper", spec, peers, addresses, self.folder / "key")
         settings: dict[str, object] = {
             "layers": layers,
             "shares": shares,
@@ -103,6 +108,7 @@ class Fleet:
             "ansible_ssh_transfer_method": "piped",
             "ansible_pipelining": True,
             "ansible_python_interpreter": "/usr/bin/python3",
+            **(_mirror_variables() if spec.mirror else {}),
             **spec.variables,
         }
         write(self.inventory, f"{spec.name}.json", json.dumps({"lab": {"hosts": {spec.name: variables}}}))
@@ -138,7 +144,24 @@ def _ip(owner: Path, *commands: str) -> None:
     run(*process.in_network(owner), "ip", "-batch", "-", stdin="\n".join(("link set lo up", *commands, "")))
 
 
-def driver_layer(which: str) -> Path:
+def _mirror_variables() -> dict[str, str]:
+    return {
+        "nvidia_driver_repository_url": switch.MIRROR + "/{distro}/{arch}",
+        "nvidia_driver_repository_fingerprint": vendors.fingerprint(),
+    }
+
+
+def _layers(spec: HostSpec) -> list[Path]:
+    """The topmost first."""
+    return [
+        *([driver_layer(spec.driver, bool(spec.slurm))] if spec.driver else []),
+        *([slurm.packages(spec.suite)] if spec.slurm else []),
+        *([containers.packages(spec.suite)] if spec.containers else []),
+        root.base(spec.suite),
+    ]
+
+
+def driver_layer(which: str, on_slurm: bool = False) -> Path:
     version = debian.driver_versions()[which]
     install = f"""
         sed -i 's/ main / main contrib non-free /' /etc/apt/sources.list
@@ -147,13 +170,17 @@ def driver_layer(which: str) -> Path:
         apt-get -q update
         apt-get -qy install --no-install-recommends linux-headers-{KERNEL} {debian.HEADLESS}
         rm -r /etc/apt/preferences.d/lab /var/log/journal
+        {slurm.FORGET if on_slurm else ""}
     """
 
+    name = f"driver-{which}" + "-slurm" * on_slurm
+
     def build(folder: Path) -> None:
-        with Fleet(f"layer-{which}") as fleet:
-            (host,) = fleet.add(HostSpec("builder"))
+        with Fleet(f"layer-{name}") as fleet:
+            (host,) = fleet.add(HostSpec("builder", slurm="lab" * on_slurm))
             host.run(install)
             fleet.snapshot(host, folder)
 
     inputs = (debian.downloads(), root.binaries(), install, SOURCE / "guest/compile-module")
-    return cached(f"driver-{which}", f"installing driver {version} in a layer", build, *inputs)
+    below = [slurm.packages(root.SUITE)] if on_slurm else []
+    return cached(name, f"installing driver {version} in a layer", build, *inputs, *below)

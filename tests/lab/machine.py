@@ -38,8 +38,10 @@ def cgroup2_root() -> Path:
 
 
 def cgroup1_roots() -> dict[str, Path]:
-    """The v1 hierarchies that Mesos uses, of those that this machine has."""
-    found = {name: Path("/sys/fs/cgroup", name) for name in ("systemd", "devices", "freezer", "cpu", "cpuacct")}
+    """The v1 hierarchies that Mesos and Slurm use, of those that this machine has."""
+    found = {
+        name: Path("/sys/fs/cgroup", name) for name in ("systemd", "devices", "freezer", "cpu", "cpuacct", "cpuset")
+    }
     return {name: path for name, path in found.items() if (path / "tasks").exists() and not path.is_symlink()}
 
 

@@ -3,10 +3,12 @@
 import json
 import shutil
 import uuid
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
+from . import containers, slurm
 from .cache import write
 from .debian import launcher, real_headers_release
 from .debs import write_tree
@@ -40,11 +42,12 @@ _DKMS_NAMES = ("nvidia", "nvidia-current", "nvidia-current-open", "nvidia-tesla-
 _DKMS_OVERRIDE = 'MAKE[0]="sh /opt/lab/guest/compile-module $PACKAGE_VERSION $PACKAGE_NAME"\n'
 
 
-def provision(upper: Path, spec: HostSpec, address: str, key: Path) -> None:
+def provision(upper: Path, spec: HostSpec, peers: Sequence[HostSpec], addresses: Mapping[str, str], key: Path) -> None:
+    address, cluster = addresses[spec.name], [peer for peer in peers if peer.slurm == spec.slurm]
     kernel = real_headers_release() if spec.real_dkms else EL_KERNEL if spec.is_el else KERNEL
     files = {
         "/etc/hostname": spec.name + "\n",
-        "/etc/hosts": f"127.0.0.1 localhost\n{address} {spec.name}\n",
+        "/etc/hosts": "127.0.0.1 localhost\n" + "".join(f"{number} {name}\n" for name, number in addresses.items()),
         "/etc/resolv.conf": "",
         "/etc/machine-id": uuid.uuid4().hex + "\n",
         "/etc/ssh/authorized_keys": key.with_suffix(".pub").read_text(),
@@ -72,13 +75,15 @@ def provision(upper: Path, spec: HostSpec, address: str, key: Path) -> None:
         "/usr/local/bin/run-task": launcher("run_task"),
         **release_files(spec),
         **(agent_files(spec.mesos, MASTER, address) if spec.mesos else {}),
+        **(slurm.files(cluster) if spec.slurm else {}),
+        **(containers.FILES if spec.containers else {}),
         **spec.files,
     }
     write_tree(upper, files)
     write(upper, "/etc/sudoers.d/ops", "ops ALL=(ALL) NOPASSWD: ALL\n", 0o440)
     write(upper, "/etc/ssh/ssh_host_ed25519_key", key.read_text(), 0o600)
     units = upper / "etc/systemd/system"
-    for unit in _MASKED.split():
+    for unit in (*_MASKED.split(), *(slurm.masked(spec, cluster) if spec.slurm else ())):
         (units / unit).symlink_to("/dev/null")
     (units / "sysinit.target.wants").mkdir(exist_ok=True)
     (units / "sysinit.target.wants/lab-coldplug.service").symlink_to("../lab-coldplug.service")

@@ -12,6 +12,17 @@ PACKAGES = (
     "systemd,systemd-sysv,dbus,udev,openssh-server,python3,sudo,iproute2,procps,kmod,pciutils,ca-certificates,"
     "gcc,libc6-dev,make,dpkg-dev,patch,lsb-release,gnupg,dnf,dnf-plugins-core,rpm,createrepo-c"
 )
+# For the Slurm, Podman and Docker that Debian 12 is too old for.
+NEWER_SUITE = "trixie"
+_NEWER_PACKAGES = (
+    "systemd,systemd-sysv,dbus,udev,openssh-server,python3,sudo,iproute2,procps,kmod,ca-certificates,gcc,dkms"
+)
+_INSTALL = """
+printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d; chmod +x /usr/sbin/policy-rc.d
+apt-get -q update
+DEBIAN_FRONTEND=noninteractive apt-get -qy install --no-install-recommends {packages}
+rm -rf /usr/sbin/policy-rc.d /var/lib/apt/lists/*_* /var/cache/apt/*.bin /var/cache/apt/archives/*.deb
+"""
 _ENTER = """
 set -e
 mount -t overlay overlay -o "lowerdir=$1,upperdir=$2/upper,workdir=$2/work" "$2/root"
@@ -36,21 +47,29 @@ echo | gcc -x c -shared -Wl,-soname,libnvidia-nvvm.so.4 -o /out/nvvm.so -
 """
 
 
-def base() -> Path:
-    return cached("root", f"building a Debian {SUITE} root, about a minute", _bootstrap, SUITE, PACKAGES)
+def base(suite: str = SUITE) -> Path:
+    packages = PACKAGES if suite == SUITE else _NEWER_PACKAGES
+    what = f"building a Debian {suite} root, about a minute"
+    return cached(
+        "root" if suite == SUITE else f"{suite}-root",
+        what,
+        lambda folder: _bootstrap(folder, suite, packages),
+        suite,
+        packages,
+    )
 
 
-def _bootstrap(folder: Path) -> None:
+def _bootstrap(folder: Path, suite: str, packages: str) -> None:
     mirror = os.environ.get("GPUFLEET_LAB_MIRROR")
     run(
         "mmdebstrap",
         "--mode=root",
         "--variant=apt",
-        f"--include={PACKAGES}",
+        f"--include={packages}",
         "--dpkgopt=force-unsafe-io",
         "--dpkgopt=path-exclude=/usr/share/locale/*",
         '--aptopt=Acquire::Languages "none"',
-        SUITE,
+        suite,
         folder,
         *([mirror] if mirror else []),
     )
@@ -58,13 +77,24 @@ def _bootstrap(folder: Path) -> None:
         key.unlink()
 
 
-def in_root(script: str, out: Path) -> None:
-    """Run a build script in a throwaway copy of the root, with `out` at /out."""
+def in_root(script: str, out: Path, suite: str = SUITE, keeps_changes: bool = False) -> None:
+    """Run a build script in a copy of the root, with `out` at /out. With `keeps_changes`, `out` becomes a layer."""
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         for name in ("upper", "work", "root"):
             Path(scratch, name).mkdir()
-        enter = ("sh", "-c", _ENTER, "enter", base(), scratch, out, SOURCE, script)
+        enter = ("sh", "-c", _ENTER, "enter", base(suite), scratch, out, SOURCE, script)
         run("unshare", "--mount", "--pid", "--fork", "--kill-child", *enter)
+        if keeps_changes:
+            Path(scratch, "upper").replace(out)
+
+
+def layer(name: str, suite: str, packages: str) -> Path:
+    """Debian's packages on top of the root. The last layer's record of what is installed hides the others'."""
+    script = _INSTALL.format(packages=packages)
+    what = f"installing {name} in a layer for {suite}"
+    return cached(
+        f"{name}-{suite}", what, lambda out: in_root(script, out, suite, keeps_changes=True), base(suite), script
+    )
 
 
 def binaries() -> Path:

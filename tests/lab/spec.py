@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 KERNEL = "6.1.0-99-amd64"
 EL_KERNEL = "5.14.0-503.el9.x86_64"
@@ -33,6 +33,7 @@ class Gpu:
     numa_node: int
     mig_devices: int = 0
     vfio: bool = False
+    cpus: str = ""  # its local_cpulist; by default sixteen for each NUMA node
 
 
 def gpus(model: str, minors: Sequence[int], slots: Sequence[int] = ()) -> tuple[Gpu, ...]:
@@ -68,6 +69,10 @@ class HostSpec:
     real_dkms: bool = False  # Debian's real kernel headers, and a real compile
     driver: str | None = None  # "older" or "newer": one of Debian's two versions, installed and unpinned
     mesos: Mesos | None = None
+    slurm: str = ""  # its cluster, among the hosts that are added together; the first is the controller
+    mirror: bool = False  # knows the look-alike of NVIDIA's repository
+    containers: bool = False  # Podman, Docker and containerd
+    suite: str = "bookworm"  # a trixie host is "debian 13", and takes its driver from the look-alike repository
     distribution: str = "debian 12"
     architecture: str = "x86_64"  # only what uname reports
     cgroups: str = "v2"  # or hybrid
@@ -111,9 +116,17 @@ _MESOS_FLEET = tuple(
     for layout in ("mesosphere", "apache", "dcos", "systemd")
 )
 
+_SHUFFLED = tuple(replace(gpu, cpus="0") for gpu in gpus("h100", minors=(2, 3, 0, 1), slots=(1, 0, 2, 3)))
+_SLURM_FLEET = (
+    HostSpec("slurm22", _SHUFFLED, driver="newer", slurm="old", cgroups="hybrid"),
+    HostSpec("slurm24", _SHUFFLED, slurm="new", suite="trixie", cgroups="hybrid", mirror=True),
+)
+
 # By Molecule scenario.
 FLEETS = {
     "default": _DEFAULT_FLEET,
     "mesos": _MESOS_FLEET,
+    "slurm": _SLURM_FLEET,
+    "containers": (HostSpec("engines", _SHUFFLED, containers=True, suite="trixie", mirror=True),),
     "dkms": (HostSpec("builder", gpus("t4", minors=(0,)), real_dkms=True),),
 }

@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Iterable
 
 from .._model.error import FleetError
-from .._model.step import ChangeFile, ChangeLink
+from .._model.step import ChangeFile, ChangeLink, Validate
 from .._probe.child import find_program
 from .._probe.files import link_target
-from .shell import attempt
+from .shell import attempt, tail
 
 
 def _staging_folder(folder: str) -> str:
@@ -71,3 +71,12 @@ def change_link(change: ChangeLink) -> None:
     if change.target:
         os.symlink(change.target, change.path + ".gpufleet")
         os.replace(change.path + ".gpufleet", change.path)
+
+
+def validate(check: Validate) -> None:
+    output = attempt(check.argv, timeout=60)
+    if output.status:
+        change_files(check.undo)
+        raise FleetError(
+            f"{check.argv[0]} rejects its configuration, so the earlier one is back:\n{tail(output.text, 5)}"
+        )

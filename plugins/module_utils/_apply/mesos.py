@@ -8,19 +8,13 @@ from typing import Optional
 from .._model.error import FleetError
 from .._model.step import StartAgent
 from .._probe import mesos_api
-from .._probe.child import Deadline
 from .._probe.files import link_target
 from .._probe.mesos_process import running_flags
-from .._probe.systemd import read_units
 from .files import change_files
-from .shell import attempt, check, journal
+from .shell import attempt, check, journal, main_pid
 
 _START_SECONDS = 90  # recovering many tasks takes a while
 _UNCONFIRMED_SECONDS = 8  # how long an agent that nobody can vouch for must stay up
-
-
-def main_pid(unit: str) -> int:
-    return read_units([unit], Deadline(30))[unit].pid
 
 
 def _start(unit: str, gpus: Optional[int]) -> Optional[str]:

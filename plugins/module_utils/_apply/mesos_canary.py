@@ -14,7 +14,7 @@ from .._model.step import RunCanary
 from .._probe import mesos_api
 from .._probe.child import Deadline, Unanswered
 from .._probe.mesos_process import running_flags
-from .mesos import main_pid
+from .shell import main_pid
 
 _PATH = "/api/v1/scheduler"
 _OFFER_SECONDS = 60

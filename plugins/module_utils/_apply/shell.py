@@ -5,7 +5,8 @@ import tempfile
 from typing import Optional, Sequence
 
 from .._model.error import FleetError
-from .._probe.child import Output, environment
+from .._probe.child import Deadline, Output, environment
+from .._probe.systemd import read_units
 
 
 def attempt(argv: Sequence[str], proxy: Optional[str] = None, timeout: Optional[float] = None) -> Output:
@@ -44,3 +45,7 @@ def journal(unit: str, since: Optional[float] = None) -> str:
     return attempt(
         ["journalctl", "--no-pager", "--quiet", "--output=cat", "--lines=20", "--unit", unit, *window]
     ).text.strip()
+
+
+def main_pid(unit: str) -> int:
+    return read_units([unit], Deadline(30))[unit].pid

@@ -3,7 +3,7 @@
 from typing import Any, Callable, Dict
 
 from .._model import step
-from . import files, kernel, mesos, mesos_canary, packages, shell
+from . import files, kernel, mesos, mesos_canary, packages, shell, slurm
 
 _COMMAND_SECONDS = 1800
 _HANDLERS: Dict[type, Callable[[Any], object]] = {
@@ -16,6 +16,8 @@ _HANDLERS: Dict[type, Callable[[Any], object]] = {
     step.LoadModules: kernel.load_modules,
     step.ResumeUnits: kernel.resume_units,
     step.StartAgent: mesos.start_agent,
+    step.StartSlurmd: slurm.start_slurmd,
+    step.Validate: files.validate,
     step.RunCanary: mesos_canary.run_canary,
 }
 

@@ -60,6 +60,16 @@ if [ -n "$uvm" ]; then
     node nvidia-uvm-tools "$uvm" 1 0:0 666
 fi
 
+# Each MIG instance has two nodes, which a scheduler's agent wants to find when it starts.
+caps=$(sed -n 's/^ *\([0-9]*\) nvidia-caps$/\1/p' /proc/devices)
+for access in $driver/capabilities/gpu*/mig/gi*/access $driver/capabilities/gpu*/mig/gi*/ci*/access; do
+    [ -f "$access" ] && [ -n "$caps" ] || continue
+    mkdir -p /dev/nvidia-caps
+    minor=$(sed -n 's/^DeviceFileMinor: //p' "$access")
+    mode=$(printf %o "$(sed -n 's/^DeviceFileMode: //p' "$access")")
+    node "nvidia-caps/nvidia-cap$minor" "$caps" "$minor" 0:0 "$mode"
+done
+
 case " $* " in *" persist "*)
     nvidia-smi -pm 1 || echo "persistence mode could not be set on every GPU" >&2
 esac
@@ -68,7 +78,7 @@ esac
 
 UNIT = f"""{HEADER}[Unit]
 Description=NVIDIA device nodes
-After=systemd-modules-load.service nvidia-persistenced.service
+After=systemd-modules-load.service nvidia-persistenced.service nvidia-mig-manager.service
 Before={" ".join(AGENT_UNITS)} docker.service containerd.service
 
 [Service]

@@ -35,7 +35,13 @@ IMEX_OPTIONS = "/etc/modprobe.d/zz-gpufleet-imex.conf"
 GRUB_CGROUPS = "/etc/default/grub.d/gpufleet-cgroups.cfg"
 MESOS_RECORD = "/var/lib/gpufleet/mesos_agent.json"
 
-# What is owed until the next boot, which settles all three.
+SLURM_DROP_IN = f"/etc/systemd/system/{services.SLURM_UNIT}.d/gpufleet.conf"
+CDI_SCRIPT = "/usr/local/sbin/gpufleet-cdi"
+CDI_UNIT = f"/etc/systemd/system/{services.CDI_UNIT}"
+RUNTIMES_RECORD = "/var/lib/gpufleet/runtimes.json"
+
+# What is owed until the next boot, which settles it all.
+RESTART_OWED = "/run/gpufleet/restart-{unit}"
 RELOAD_OWED = "/run/gpufleet/reload-owed"
 UNLOAD_FAILED = "/run/gpufleet/unload-failed"
 STOPPED_UNITS = "/run/gpufleet/stopped-units"

@@ -1,6 +1,8 @@
 """The units and processes that have to do with GPUs."""
 
 DEVICES_UNIT = "gpufleet-devices.service"
+CDI_UNIT = "gpufleet-cdi.service"
+NVIDIA_CDI_UNITS = ("nvidia-cdi-refresh.path", "nvidia-cdi-refresh.service")
 MESOS_UNITS = (
     "mesos-agent.service",
     "mesos-slave.service",
@@ -15,6 +17,7 @@ FABRIC_MANAGER = "nvidia-fabricmanager.service"
 HELPER_UNITS = (
     "nvidia-persistenced.service",
     DEVICES_UNIT,
+    CDI_UNIT,
     FABRIC_MANAGER,
     "nvidia-imex.service",
     "nvidia-gridd.service",
@@ -27,4 +30,6 @@ HELPER_UNITS = (
 )
 
 # Tasks outlive their agent. The names are cut to the kernel's 15 characters.
-TASK_PROCESSES = ("mesos-executor", "mesos-container", "mesos-docker-ex", "mesos-default-e", "slurmstepd")
+MESOS_TASK_PROCESSES = ("mesos-executor", "mesos-container", "mesos-docker-ex", "mesos-default-e")
+SLURM_TASK_PROCESSES = ("slurmstepd",)
+CONTAINER_PROCESSES = ("containerd-shim",)

@@ -26,6 +26,7 @@ def run_component(module: AnsibleModule, name: str, planner: Planner, verify: Op
         module.warn(text)
     reboots = not outcome.failure and any(isinstance(step.action, Reboot) for step in outcome.steps)
     result = {
+        **outcome.results,
         "changed": any(not step.deferred for step in outcome.steps),
         "findings": [finding.as_dict() for finding in outcome.findings],
         "steps": [steps.describe(name, step) for step in outcome.steps],

@@ -8,7 +8,17 @@ from .._model.error import FleetError
 from .._model.mesos_values import check_role
 from .._model.pci import normalise
 from .._model.version import cuda_release, parse_cuda, parse_driver
-from .._model.wanted import Canary, CudaWanted, DevicesWanted, DriverWanted, GpuSelector, MesosWanted, RepositoryWanted
+from .._model.wanted import (
+    Canary,
+    ContainersWanted,
+    CudaWanted,
+    DevicesWanted,
+    DriverWanted,
+    GpuSelector,
+    MesosWanted,
+    RepositoryWanted,
+    SlurmWanted,
+)
 
 Options = Mapping[str, Any]
 _FAMILIES = ("debian", "ubuntu", "el")
@@ -21,6 +31,7 @@ _PER_FAMILY = {
     "repository_key_url": ".*",
     "repository_fingerprint": ".*",
 }
+_MERGED_FLAGS = ("isolation", "resources", "attributes", "allowed_devices", "executor_environment_variables")
 _ATTRIBUTES = ("model", "architecture", "memory")
 
 
@@ -199,6 +210,9 @@ def _flags(options: Options) -> Tuple[Tuple[str, str], ...]:
     }
     if "nvidia_gpu_devices" in given:
         raise FleetError("nvidia_gpu_devices follows from mesos_agent_gpus; do not set it among the flags.")
+    for name in _MERGED_FLAGS:
+        if str(given.get(name)).startswith("file://"):
+            raise FleetError(f"--{name} is merged with values of ours, so give its value and not a file:// URL.")
     for name in ("master", "image_providers"):
         if options[name] and flag_text(name, given.setdefault(name, options[name])) != flag_text(name, options[name]):
             raise FleetError(f"mesos_agent_{name} and mesos_agent_flags give different values for --{name}.")
@@ -263,9 +277,20 @@ def mesos_agent(options: Options, _: Optional[str]) -> MesosWanted:
     )
 
 
+def slurm_node(options: Options, _: Optional[str]) -> SlurmWanted:
+    name = options["type"] and _matching(r"[A-Za-z0-9][A-Za-z0-9_.+-]*", options["type"], "The GPUs' type", "one word")
+    return SlurmWanted(options["state"], _gpus(options["gpus"]), name, options["cores"], options["take_over"])
+
+
+def cdi_spec(options: Options, _: Optional[str]) -> ContainersWanted:
+    return ContainersWanted(options["state"], options["configure_runtimes"], options["allow_restart"])
+
+
 PARSERS: Dict[str, Callable[[Options, Optional[str]], Any]] = {
     "driver": driver,
     "cuda_toolkit": cuda_toolkit,
     "devices": devices,
     "mesos_agent": mesos_agent,
+    "slurm_node": slurm_node,
+    "cdi_spec": cdi_spec,
 }

@@ -82,6 +82,14 @@ SPECS: Dict[str, Spec] = {
         "allow_identity_reset": _switch(),
         "allow_task_loss": _switch(),
     },
+    "slurm_node": {
+        **_COMPONENT,
+        "gpus": {"type": "raw", "default": "all"},
+        "type": {"type": "str"},
+        "cores": _switch(True),
+        "take_over": _switch(),
+    },
+    "cdi_spec": {**_COMPONENT, "configure_runtimes": _switch(True), "allow_restart": _switch()},
 }
 
 ROLES = {
@@ -89,6 +97,8 @@ ROLES = {
     "cuda_toolkit": "cuda_toolkit",
     "devices": "gpu_devices",
     "mesos_agent": "mesos_agent",
+    "slurm_node": "slurm_node",
+    "cdi_spec": "gpu_containers",
 }
 
 # A whole host: the options of each component, and those of gpu_host itself.

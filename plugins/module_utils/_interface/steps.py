@@ -2,7 +2,7 @@
 
 from typing import Any, Dict, Iterable, List, Optional
 
-from .._catalog.paths import MESOS_RECORD
+from .._catalog.paths import MESOS_RECORD, RUNTIMES_RECORD
 from .._model.package import Package
 from .._model.step import ChangeFile, ChangePackages, Step
 
@@ -22,7 +22,10 @@ def _listing(packages: Iterable[Package]) -> str:
 def diff(steps: Iterable[Step]) -> List[Dict[str, str]]:
     entries = []
     for summary, action in steps:
-        if isinstance(action, ChangeFile) and action.path != MESOS_RECORD:  # it only repeats the flags
+        if isinstance(action, ChangeFile) and action.path not in (
+            MESOS_RECORD,
+            RUNTIMES_RECORD,
+        ):  # they only repeat others
             header, before, after = action.path, _printable(action.before), _printable(action.after)
         elif isinstance(action, ChangePackages):
             header, before, after = summary, _listing(action.before), _listing(action.transaction.installs)

@@ -18,7 +18,7 @@ class Finding(NamedTuple):
 
     @classmethod
     def from_dict(cls, values: Dict[str, Any]) -> "Finding":
-        return cls(**dict(values, evidence=tuple(values["evidence"])))
+        return cls(**values)._replace(evidence=tuple(values["evidence"]))
 
     def __str__(self) -> str:
         return f"[{self.id}] {self.summary} {self.remedy}".strip()

@@ -12,6 +12,9 @@ class MigDevice(NamedTuple):
     gpu_instance_id: Optional[int]
     compute_instance_id: Optional[int]
     memory_mib: Optional[int]
+    uuid: Optional[str] = None
+    profile: Optional[str] = None  # 1g.10gb
+    device_files: Tuple[str, ...] = ()  # the two capability nodes that give access to it
 
 
 class Gpu(NamedTuple):
@@ -115,6 +118,11 @@ class Schedulers(NamedTuple):
     slurm: Optional[Agent] = None
 
 
+class Socket(NamedTuple):
+    cpus: str  # as the kernel lists them: 0-15,32-47
+    cores: int
+
+
 class Platform(NamedTuple):
     hostname: str
     kernel: str
@@ -126,6 +134,7 @@ class Platform(NamedTuple):
     cgroups: Optional[str] = None
     secure_boot: Optional[bool] = None
     nvswitch: Optional[str] = None
+    sockets: Tuple[Socket, ...] = ()
 
 
 class Probe(NamedTuple):

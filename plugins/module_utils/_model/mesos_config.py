@@ -23,6 +23,7 @@ class Config(NamedTuple):
     own_file: Optional[str] = None  # where a new variable goes
     unit_environment: Tuple[Tuple[str, str], ...] = ()
     arguments: Tuple[str, ...] = ()  # of ExecStart
+    literal: Tuple[str, ...] = ()  # flags whose file:// URL is itself the value to manage
 
 
 class Setting(NamedTuple):
@@ -100,7 +101,7 @@ def resolve(config: Config) -> Tuple[Dict[str, Setting], List[str]]:
         settings[name] = setting
     for name, setting in settings.items():
         path = setting.value[7:] if setting.value and setting.value.startswith("file://") else None
-        if path:
+        if path and name not in config.literal:
             settings[name] = setting._replace(value=config.files.get(path), from_file=path, raw=setting.value)
     return settings, problems
 
@@ -131,7 +132,10 @@ def _edits(config: Config, name: str, value: Optional[str]) -> Files:
         return {current.from_file: value if current.raw else value + "\n"}
     if current and current.kind == "variable" and not current.path.startswith(_VENDOR):
         text = config.files.get(current.path) or ""
-        return {current.path: variables.assign(text, current.path in config.shell_files, current.variable, value)}
+        # Where the unit gives that very value, an entry of ours would only hide its later changes.
+        is_own = current.path == config.own_file and dict(config.unit_environment).get(current.variable) == value
+        edited = variables.assign(text, current.path in config.shell_files, current.variable, None if is_own else value)
+        return {current.path: edited}
     if config.own_file:
         text = config.files.get(config.own_file) or ""
         return {config.own_file: variables.assign(text, False, f"MESOS_{name.upper()}", value)}

@@ -68,3 +68,4 @@ class Outlook(NamedTuple):
 
     driver_version: Optional[str] = None  # once the plan has run
     driver_is_coming: bool = False
+    nodes_are_coming: bool = False

@@ -1,6 +1,6 @@
 """Steps. One list of them gives `changed`, the diff, check mode and the real run."""
 
-from typing import NamedTuple, Optional, Tuple, Union
+from typing import Any, Dict, NamedTuple, Optional, Tuple, Union
 
 from .finding import Finding
 from .package import Access, Package, Transaction
@@ -61,6 +61,19 @@ class StartAgent(NamedTuple):
     undo: Tuple[ChangeFile, ...]
 
 
+class StartSlurmd(NamedTuple):
+    gpus: Optional[int]  # that the controller should then see; None: any number
+    was_running: bool
+    undo: Tuple[ChangeFile, ...]
+
+
+class Validate(NamedTuple):
+    """Have a program check the configuration that was just written."""
+
+    argv: Tuple[str, ...]
+    undo: Tuple[ChangeFile, ...]
+
+
 class RunCanary(NamedTuple):
     unit: str
     command: str
@@ -79,6 +92,8 @@ Action = Union[
     ResumeUnits,
     Reboot,
     StartAgent,
+    StartSlurmd,
+    Validate,
     RunCanary,
 ]
 
@@ -101,6 +116,7 @@ class Plan(NamedTuple):
     steps: Tuple[Step, ...] = ()
     cures: Tuple[str, ...] = ()  # ids of the host's findings that these steps put right
     driver_version: Optional[str] = None
+    results: Dict[str, Any] = {}  # noqa: RUF012 (for the module to return)
 
     def has(self, kind: type) -> bool:
         return any(isinstance(step.action, kind) for step in self.steps)

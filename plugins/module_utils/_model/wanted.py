@@ -71,3 +71,17 @@ class MesosWanted(NamedTuple):
     allow_task_loss: bool = False
     cgroup_v1: bool = False
     lock_timeout: int = 0
+
+
+class SlurmWanted(NamedTuple):
+    state: str
+    gpus: Optional[Tuple[GpuSelector, ...]] = None  # None: all
+    type: Optional[str] = None
+    cores: bool = True
+    take_over: bool = False
+
+
+class ContainersWanted(NamedTuple):
+    state: str
+    configure_runtimes: bool = True
+    allow_restart: bool = False

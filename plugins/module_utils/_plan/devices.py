@@ -10,7 +10,7 @@ from .._model.step import Command, LoadModules, Plan, Step, deferred
 from .._model.wanted import DevicesWanted
 from .._rules.readiness import judge_driver_presence, waiting_for
 from . import reload
-from .files import command, daemon_reload, write
+from .files import command, daemon_reload, unit_steps, write
 
 _UNIT = services.DEVICES_UNIT
 _GPU_MAJOR, _CONTROL_MINOR = 195, 255
@@ -23,6 +23,7 @@ class DevicesState(NamedTuple):
     uvm_major: Optional[int]
     char_links: Dict[str, str]
     groups: Dict[str, int]
+    missing_mig_nodes: Tuple[str, ...] = ()
 
 
 def _options(state: DevicesState, wanted: DevicesWanted) -> str:
@@ -69,19 +70,14 @@ def _unit_steps(state: DevicesState, persist: bool) -> List[Step]:
     unit = state.module.units[_UNIT]
     steps = write(state.files, paths.DEVICES_SCRIPT, device_files.SCRIPT, 0o755)
     steps += write(state.files, paths.DEVICES_RULES, device_files.UDEV_RULES)
-    changed = write(
-        state.files, paths.DEVICES_UNIT, device_files.UNIT.format(arguments="load persist" if persist else "load")
-    )
-    if changed or unit.needs_reload or not unit.exists:
-        steps += [*changed, daemon_reload()]
-    # Without --no-reload, systemctl would reload once more.
-    return steps + ([] if unit.enabled else [command("systemctl", "enable", "--no-reload", _UNIT)])
+    content = device_files.UNIT.format(arguments="load persist" if persist else "load")
+    return steps + unit_steps(state.files, paths.DEVICES_UNIT, content, unit)
 
 
 def _activation_steps(
     host: Host, state: DevicesState, wanted: DevicesWanted, persist: bool, is_reloaded: bool
 ) -> List[Step]:
-    wrong = wrong_nodes(host, state)
+    wrong = [*wrong_nodes(host, state), *state.missing_mig_nodes]
     modes = [gpu.persistence_mode for gpu in host.own_gpus if gpu.status == "ok"]
     steps = []
     if wrong or is_reloaded or not state.module.units[_UNIT].active or (persist and False in modes):

@@ -156,8 +156,10 @@ def _plan_flags(
     host: Host, mesos: Mesos, state: MesosState, wanted: MesosWanted, outlook: Outlook, wait: Optional[str]
 ) -> Plan:
     is_present = wanted.state == "present"
-    current = _known_flags(state.config, mesos.release)
     record = read_record(state.files[paths.MESOS_RECORD], paths.MESOS_RECORD)
+    literal = (name for name, value in (*wanted.flags, *record.after.items()) if (value or "").startswith("file://"))
+    state = state._replace(config=state.config._replace(literal=tuple(literal)))
+    current = _known_flags(state.config, mesos.release)
     flags = own = operators_flags(current, record)
     gpus, found = select(host, wanted.gpus, "mesos_agent_gpus", not wait) if is_present else ((), ())
     findings = list(found)

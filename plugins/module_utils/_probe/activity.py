@@ -1,11 +1,19 @@
 """Whether a host is idle: who has a GPU open, which tasks run, which agents accept work."""
 
 import re
-from typing import Dict, List, Optional, Tuple
+from typing import Dict, List, Optional, Sequence, Tuple
 
-from .._catalog.services import AGENT_UNITS, HELPER_UNITS, MESOS_UNITS, TASK_PROCESSES
+from .._catalog.services import (
+    AGENT_UNITS,
+    HELPER_UNITS,
+    MESOS_TASK_PROCESSES,
+    MESOS_UNITS,
+    SLURM_TASK_PROCESSES,
+    SLURM_UNIT,
+)
+from .._model.slurm import NodeView
 from .._model.state import Activity, Unit
-from . import mesos_api
+from . import mesos_api, slurm
 from .files import entries, link_target, process_ids, read
 from .mesos_process import running_flags
 
@@ -21,9 +29,31 @@ def _unit_of(pid: str) -> Optional[str]:
     return match.group(1) if match else None
 
 
+def processes_named(names: Sequence[str]) -> Tuple[str, ...]:
+    found = ((pid, read(f"/proc/{pid}/comm")) for pid in process_ids())
+    # Under cgroup v2, one `slurmstepd infinity` holds the scope open whether or not there are jobs.
+    return tuple(
+        f"{name} (pid {pid})"
+        for pid, name in found
+        if name in names and "infinity" not in (read(f"/proc/{pid}/cmdline") or "").split("\0")[1:2]
+    )
+
+
 def task_processes() -> Tuple[str, ...]:
-    names = ((pid, read(f"/proc/{pid}/comm")) for pid in process_ids())
-    return tuple(f"{name} (pid {pid})" for pid, name in names if name in TASK_PROCESSES)
+    return processes_named(MESOS_TASK_PROCESSES)
+
+
+def mesos_tasks(units: Dict[str, Unit]) -> Tuple[str, ...]:
+    views = (
+        mesos_api.look(running_flags(units[name].pid)) for name in MESOS_UNITS if name in units and units[name].pid
+    )
+    return (*(f"Mesos task {task.name}" for view in views for task in view.tasks or ()), *task_processes())
+
+
+def slurm_jobs(view: NodeView) -> Tuple[str, ...]:
+    """An allocation has no process on the node until a step starts."""
+    steps = tuple(f"{step} is running" for step in processes_named(SLURM_TASK_PROCESSES))
+    return steps or (("a job holds an allocation on it",) if view.has_jobs else ())
 
 
 def read_activity(units: Dict[str, Unit]) -> Activity:
@@ -35,13 +65,18 @@ def read_activity(units: Dict[str, Unit]) -> Activity:
         for pid in process_ids()
         if pid not in excused and _has_gpu_open(pid) and _unit_of(pid) not in HELPER_UNITS
     ]
-    tasks = list(task_processes())
+    tasks = list(processes_named(MESOS_TASK_PROCESSES + SLURM_TASK_PROCESSES))
     accepting: List[str] = []
     for agent in agents:
         if agent.pid and agent.name in MESOS_UNITS:
             view = mesos_api.look(running_flags(agent.pid))
             tasks += (f"Mesos task {task.name}" for task in view.tasks or ())
             if view.tasks is not None and view.listing and view.listing.deactivated:
+                continue
+        if agent.pid and agent.name == SLURM_UNIT:
+            node = slurm.look(slurm.read_setup())
+            tasks += ["a Slurm job"] if node.has_jobs else []
+            if node.is_drained:
                 continue
         if agent.pid:
             accepting.append(agent.name)

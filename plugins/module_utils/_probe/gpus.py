@@ -6,6 +6,7 @@ from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Tuple
 from .._catalog.architectures import identify
 from .._catalog.mesos import breaks_on_caps
 from .._model.host import Gpu, Probe
+from .._standalone.cdi import capability_files
 from . import nvml, pci, procfs, smi
 from .child import Deadline, TimedOut, Unanswered, call, stuck_probe
 from .report import Report
@@ -100,6 +101,7 @@ class _Survey:
             architecture=gpu.architecture or architecture,
             compute_capability=gpu.compute_capability or capability,
             status=gpu.status or status,
+            mig_devices=tuple(d._replace(device_files=capability_files(gpu.minor, *d[1:3])) for d in gpu.mig_devices),
         )
 
 

@@ -1,10 +1,8 @@
 """All that planning needs to know of a Mesos agent."""
 
-import inspect
 import os
 import re
 import stat
-import sys
 import time
 from contextlib import suppress
 from glob import glob
@@ -27,6 +25,7 @@ from .host import Reading
 from .mesos_checkpoint import read_identity
 from .mesos_layout import read_config
 from .mesos_process import running_flags, started_at
+from .scripts import installable
 
 _SECONDS = 30
 _REGISTRATION_SECONDS = 20
@@ -63,11 +62,6 @@ def _device_numbers(candidates: Iterable[str]) -> Dict[str, Tuple[int, int]]:
     return numbers
 
 
-def _prepare_script() -> str:
-    interpreter = next(filter(os.path.exists, ("/usr/libexec/platform-python", "/usr/bin/python3")), sys.executable)
-    return f"#!{interpreter} -I\n{paths.HEADER}{inspect.getsource(mesos_prepare)}"
-
-
 def _view(unit: Unit, flags: Dict[str, str]) -> View:
     """An agent that has only just started is given time to register."""
     while True:
@@ -102,7 +96,7 @@ def read_mesos_state(reading: Reading, mesos: Mesos, unit: Unit, wanted: MesosWa
         devices=_device_numbers(
             (*wanted.allowed_devices, *re.findall(r'"(/[^"]+)"', flags.get("allowed_devices", "")))
         ),
-        prepare_script=_prepare_script(),
+        prepare_script=installable(mesos_prepare),
         volume_is_incomplete=bool(unit.pid and mesos_prepare.volume_repairs()),
         boots_with_cgroup_v1=_boots_with_cgroup_v1(),
         systemd_version=branch_of(systemd[0]) if systemd else 0,

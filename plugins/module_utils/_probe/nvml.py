@@ -47,6 +47,8 @@ def _mig_devices(nvml: _Library, gpu: Any) -> List[MigDevice]:
             nvml.get("DeviceGetGpuInstanceId", device),
             nvml.get("DeviceGetComputeInstanceId", device),
             nvml.memory_mib(device),
+            nvml.get("DeviceGetUUID", device),
+            (nvml.get("DeviceGetName", device) or "").partition(" MIG ")[2] or None,
         )
         for slot, device in devices
         if device is not None

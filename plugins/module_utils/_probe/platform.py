@@ -2,10 +2,11 @@
 
 import os
 from glob import glob
-from typing import Dict, Optional
+from typing import Dict, Optional, Tuple
 
 from .._catalog.platforms import FAMILIES
-from .._model.host import Platform
+from .._model.host import Platform, Socket
+from .._model.ranges import expand_numbers
 from .._model.version import package_order
 from .files import entries, read, read_bytes
 from .pci import read_nvswitch
@@ -39,6 +40,20 @@ def _secure_boot() -> Optional[bool]:
     return False
 
 
+def _sockets() -> Tuple[Socket, ...]:
+    """In the order of their first CPUs, which is the one that Slurm counts in."""
+    folder = "/sys/devices/system/cpu"
+    left, found = expand_numbers(read(f"{folder}/online") or ""), []
+    while left:
+        cpus, threads = (read(f"{folder}/cpu{left[0]}/topology/{kind}_siblings_list") for kind in ("core", "thread"))
+        members = set(expand_numbers(cpus or ""))
+        if not cpus or not threads or left[0] not in members:
+            return ()
+        found.append(Socket(cpus, len(members) // len(expand_numbers(threads))))
+        left = [cpu for cpu in left if cpu not in members]
+    return tuple(found)
+
+
 def read_platform() -> Platform:
     release, system = _os_release(), os.uname()
     family = FAMILIES.get(release.get("ID", ""))
@@ -55,4 +70,5 @@ def read_platform() -> Platform:
         cgroups=_cgroups(),
         secure_boot=_secure_boot(),
         nvswitch=read_nvswitch(),
+        sockets=_sockets(),
     )

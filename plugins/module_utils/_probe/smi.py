@@ -1,12 +1,13 @@
 """NVML through `nvidia-smi -q -x`, from driver 285 on."""
 
 import re
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Sequence, Tuple
 from xml.etree import ElementTree
 
 from .._catalog.architectures import ARCHITECTURES, identify
 from .._model.host import Gpu, MigDevice
 from .._model.pci import normalise
+from .._standalone.cdi import parse_listing
 from .child import Deadline, Unanswered, run
 from .files import integer
 from .report import Report, device_id
@@ -98,8 +99,21 @@ def _capabilities(deadline: Deadline) -> Dict[Optional[str], str]:
     return {normalise(address): value for address, value in re.findall(r"^(\S+), (\d+\.\d+)$", output, re.MULTILINE)}
 
 
+def with_mig_names(gpus: Sequence[Gpu], listing: str) -> Tuple[Gpu, ...]:
+    """Only `nvidia-smi -L` gives an instance's profile and UUID."""
+    named = {(gpu, slot): (uuid, profile) for gpu, slot, profile, uuid in parse_listing(listing) if slot is not None}
+
+    def completed(gpu: Gpu, device: MigDevice) -> MigDevice:
+        uuid, profile = named.get((gpu.index or 0, device.index or 0), (None, None))
+        return device._replace(uuid=uuid, profile=profile)
+
+    return tuple(gpu._replace(mig_devices=tuple(completed(gpu, d) for d in gpu.mig_devices)) for gpu in gpus)
+
+
 def read_report(deadline: Deadline) -> Report:
     report = parse(run(["nvidia-smi", "-q", "-x"], deadline, errors=True).text)
+    if any(gpu.mig_devices for gpu in report.gpus):
+        report = report._replace(gpus=with_mig_names(report.gpus, run(["nvidia-smi", "-L"], deadline).text))
     # The document has no compute capability. Only a GPU newer than the catalog is worth a second call.
     if any(gpu.status == "ok" and not identify(gpu.pci_device_id)[1] for gpu in report.gpus):
         known = _capabilities(deadline)

@@ -1,10 +1,15 @@
 """Unit states."""
 
 import os
-from typing import Dict, List, Sequence, Tuple
+import re
+import shlex
+import time
+from typing import Dict, List, Optional, Sequence, Tuple
 
 from .._model.state import Unit
+from .._model.variables import assignments
 from .child import Deadline, Unanswered, run
+from .files import entries, modified, read
 
 _PROPERTIES = "Id,LoadState,UnitFileState,ActiveState,MainPID,KillMode,NeedDaemonReload"
 
@@ -29,16 +34,48 @@ def _unit(name: str, block: str) -> Unit:
     )
 
 
+def _loaded_at(deadline: Deadline) -> Optional[float]:
+    """Newer systemd says that every unit needs a reload once any was enabled without one. It also has this time."""
+    text = run(["systemctl", "show", "--value", "--property", "UnitsLoadTimestampMonotonic"], deadline).text.strip()
+    return time.time() - time.monotonic() + int(text) / 1e6 if text.isdigit() and int(text) else None
+
+
+def _changed_at(name: str) -> float:
+    path = f"/etc/systemd/system/{name}"
+    paths = (path, f"{path}.d", *(f"{path}.d/{entry}" for entry in entries(f"{path}.d")))
+    return max(modified(each) or 0 for each in paths)
+
+
 def read_units(names: Sequence[str], deadline: Deadline) -> Dict[str, Unit]:
     if not is_running():
         raise Unanswered("systemd is not running")
     blocks = run(["systemctl", "show", "--property", _PROPERTIES, *names], deadline).text.strip().split("\n\n")
     if len(blocks) != len(names) or "Id=" not in blocks[0]:
         raise Unanswered("systemctl could not show the units")
-    return {name: _unit(name, block) for name, block in zip(names, blocks)}
+    units = {name: _unit(name, block) for name, block in zip(names, blocks)}
+    doubted = [unit for unit in units.values() if unit.needs_reload]
+    loaded = _loaded_at(deadline) if doubted else None
+    units.update((unit.name, unit._replace(needs_reload=_changed_at(unit.name) > loaded)) for unit in doubted if loaded)
+    return units
 
 
 def show(unit: str, properties: str, deadline: Deadline) -> List[Tuple[str, str]]:
     """A property that is a list may come several times."""
     lines = run(["systemctl", "show", "--property", properties, unit], deadline).text.splitlines()
     return [(name, value) for name, _, value in (line.partition("=") for line in lines)]
+
+
+def start_of(unit: str, deadline: Deadline) -> Tuple[List[str], Dict[str, str]]:
+    """The arguments and the environment that a unit would start with."""
+    shown = show(unit, "ExecStart,Environment,EnvironmentFiles", deadline)
+    pairs = (item.partition("=") for item in shlex.split(dict(shown).get("Environment", "")))
+    values: Dict[str, Optional[str]] = {name: value for name, _, value in pairs}
+    for path in (value.rpartition(" (")[0] for name, value in shown if name.startswith("EnvironmentFile") and value):
+        values.update(item[:2] for item in assignments(read(path) or "", False, values, {}))
+    start = re.search(r"argv\[\]=(.*?) ; ignore_errors=", dict(shown).get("ExecStart", ""))
+    command = re.sub(r"\$\{?(\w+)\}?", lambda match: values.get(match.group(1)) or "", start.group(1) if start else "")
+    try:
+        arguments = shlex.split(command)
+    except ValueError:
+        arguments = command.split()
+    return arguments, {name: value or "" for name, value in values.items()}

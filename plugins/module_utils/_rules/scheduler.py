@@ -15,19 +15,13 @@ def choose_scheduler(host: Host, wanted: str, installs_mesos: bool) -> Tuple[str
         summary = "Both a Mesos agent and slurmd are enabled, and they would book the same GPUs."
         return "none", [refusal("scheduler-conflict", summary, "Disable one of them, or set gpu_host_scheduler.")]
     chosen = wanted if wanted != "auto" else in_use[0] if in_use else "none"
-    if chosen == "slurm":
-        report = refusal if wanted == "slurm" else warning
-        return "none", [
-            report("scheduler-unmanaged", "This release does not configure Slurm.", "Set gpu_host_scheduler: none.")
-        ]
-    if wanted == "auto" and mesos and not in_use:
-        return "none", [
-            info(
-                "scheduler-unmanaged",
-                "Mesos is installed but no agent is enabled, so it is left alone.",
-                "To set it up: gpu_host_scheduler: mesos.",
-            )
-        ]
+    if wanted == "auto" and (mesos or slurm) and not in_use:
+        name = "mesos" if mesos else "slurm"
+        summary = f"{name.title()} is installed but its agent is not enabled, so it is left alone."
+        return "none", [info("scheduler-unmanaged", summary, f"To set it up: gpu_host_scheduler: {name}.")]
+    if wanted == "mesos" and "slurm" in in_use:
+        summary = "slurmd is enabled too, and may book the same GPUs."
+        return chosen, [warning("scheduler-conflict", summary, "Disable it, unless gres.conf gives it other GPUs.")]
     return chosen, []
 
 

@@ -39,7 +39,9 @@ def _with_indexes(host: Host, selectors: Optional[Sequence[GpuSelector]]) -> Opt
     return None
 
 
-def select(host: Host, selectors: Optional[Sequence[GpuSelector]], variable: str, is_final: bool) -> Selection:
+def select(
+    host: Host, selectors: Optional[Sequence[GpuSelector]], variable: str, is_final: bool, takes_mig: bool = False
+) -> Selection:
     """Until the driver is loaded (`is_final` false), only what sysfs can refute is refused."""
     candidates = _with_indexes(host, selectors) if is_final else list(host.own_gpus)
     if candidates is None or any(gpu.status == "unresponsive" and is_final for gpu in candidates):
@@ -71,7 +73,7 @@ def select(host: Host, selectors: Optional[Sequence[GpuSelector]], variable: str
                     "Power-cycle the host and converge again.",
                 )
             )
-        elif gpu.mig_enabled:
+        elif gpu.mig_enabled and not takes_mig:
             findings.append(
                 warning(
                     "mesos-mig-unsupported",

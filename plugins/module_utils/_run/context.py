@@ -12,6 +12,11 @@ class Context(NamedTuple):
     ignored: Tuple[str, ...] = ()
     is_preview: bool = False  # the components before this one may not have done their work yet
 
+    def for_agent(self, host: Host) -> Outlook:
+        """In a preview the device nodes may be still to come, and without them NVML was not asked."""
+        is_unasked = self.is_preview and not any(node.path == "/dev/nvidiactl" for node in host.devices)
+        return Outlook(self.outlook.driver_version, self.outlook.driver_is_coming or is_unasked, self.is_preview)
+
     def stops(self, findings: Iterable[Finding]) -> bool:
         return any(finding.blocking and finding.id not in self.ignored for finding in findings)
 

@@ -3,7 +3,7 @@
 import fcntl
 import os
 from contextlib import contextmanager
-from typing import Any, Callable, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from .._apply.steps import apply
 from .._model.error import FleetError
@@ -29,6 +29,7 @@ class Outcome(NamedTuple):
     steps: Tuple[Step, ...] = ()  # those done (in check mode, those to do), then those deferred
     findings: Tuple[Finding, ...] = ()
     failure: Optional[str] = None
+    results: Dict[str, Any] = {}  # noqa: RUF012
 
 
 def read_for_planning(reading: Optional[Reading] = None) -> Reading:
@@ -81,7 +82,7 @@ class Convergence:
         plan = self._planner(reading, wanted, context)
         findings = excused(plan.findings, self._ignored)
         failure = refusal_text(findings)
-        return Outcome(host, () if failure else plan.steps, findings, failure)
+        return Outcome(host, () if failure else plan.steps, findings, failure, plan.results)
 
     def _apply(self, outcome: Outcome) -> Outcome:
         """A step may bring further ones into view, but one that comes back has failed."""

@@ -1,6 +1,7 @@
 """Looks at a host and plans its device nodes."""
 
 import grp
+import os
 from typing import Optional
 
 from .._catalog import paths
@@ -29,5 +30,12 @@ def plan(reading: Reading, wanted: DevicesWanted, context: Context) -> Plan:
         uvm_major=devices.read_uvm_major(),
         char_links=devices.read_char_links(),
         groups=devices.read_groups(reading.host.devices),
+        missing_mig_nodes=tuple(
+            path
+            for gpu in reading.host.gpus
+            for mig in gpu.mig_devices
+            for path in mig.device_files
+            if not os.path.exists(path)
+        ),
     )
     return plan_devices(reading.host, state, wanted, context.outlook)

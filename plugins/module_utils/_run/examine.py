@@ -2,6 +2,7 @@
 
 from typing import Dict, Iterator, List, Optional, Tuple
 
+from .._model.error import FleetError
 from .._model.finding import Finding, info, warning
 from .._model.state import Unit
 from .._probe import mesos_api
@@ -9,6 +10,8 @@ from .._probe.host import Reading
 from .._probe.logs import read_agent_log, read_kernel_log
 from .._probe.mesos_process import running_flags
 from .._probe.mesos_state import recent_crash
+from .._probe.slurm_state import read_slurm_state
+from .._rules import slurm
 from .._rules.mesos_health import crashes_on_reused_task_id
 from .._rules.mesos_restart import judge_advertised, judge_crash
 
@@ -20,6 +23,16 @@ def _mesos(reading: Reading, unit: Unit) -> Iterator[Optional[Finding]]:
         yield warning("mesos-gpus-not-advertised", summary, "Apply the mesos_agent role.")
     elif view.gpus and not view.silence:
         yield judge_advertised(view, unit.name, int(view.gpus))
+
+
+def _slurm(reading: Reading) -> Iterator[Optional[Finding]]:
+    try:
+        state = read_slurm_state(reading)
+        yield from (*slurm.judge_cluster(state.setup), *slurm.judge_files(reading.host, state))
+    except FleetError as problem:
+        yield warning("slurm-not-configured", f"Slurm's files cannot be read: {problem}", "")
+        return
+    yield slurm.judge_view(state.setup.node, state.view)
 
 
 def examine(reading: Reading, hours: float) -> Tuple[List[Finding], Dict[str, str]]:
@@ -37,6 +50,8 @@ def examine(reading: Reading, hours: float) -> Tuple[List[Finding], Dict[str, st
             findings.append(warning("agent-stopped", summary, f"Converge, or see `journalctl -u {unit.name}`."))
         elif agent is mesos:
             findings += filter(None, _mesos(reading, unit))
+        if agent is not mesos:
+            findings += filter(None, _slurm(reading))
         if agent is mesos and crashes_on_reused_task_id(mesos):
             findings += judge_crash(recent_crash(unit.name))
     findings += (info("log-unreadable", f"The log of {name} could not be read.") for name in logs if logs[name] is None)

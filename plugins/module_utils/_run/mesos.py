@@ -85,9 +85,7 @@ def plan(reading: Reading, wanted: MesosWanted, context: Context) -> Plan:
             f"and is not replaced by {wanted.package}."
         )
         findings.append(warning("mesos-other-package", summary, "Drain the agent and change the package yourself."))
-    outlook = context.outlook
-    if context.is_preview and not any(node.path == "/dev/nvidiactl" for node in host.devices):
-        outlook = outlook._replace(driver_is_coming=True)
+    outlook = context.for_agent(host)
     if wanted.state == "present" and outlook.driver_version:
         findings += _judge_images(host, mesos, wanted, outlook.driver_version)
     result = plan_mesos(

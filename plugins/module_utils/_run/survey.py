@@ -9,7 +9,7 @@ from .._probe.host import Reading
 from .._rules.driver import no_gpu
 from .._rules.health import judge_host
 from .._rules.scheduler import choose_scheduler, judge_expected_gpus
-from . import cuda, devices, driver, mesos
+from . import containers, cuda, devices, driver, mesos, slurm
 from .context import Context, present_outlook
 from .converge import Planner, excused
 
@@ -18,7 +18,10 @@ PLANNERS: Dict[str, Planner] = {
     "cuda_toolkit": cuda.plan,
     "devices": devices.plan,
     "mesos_agent": mesos.plan,
+    "slurm_node": slurm.plan,
+    "cdi_spec": containers.plan,
 }
+_AGENTS = {"mesos_agent": "mesos", "slurm_node": "slurm"}
 
 
 class Survey(NamedTuple):
@@ -46,9 +49,10 @@ def survey(
         enabled.remove("cuda_toolkit")
     agent = wanted["mesos_agent"] if "mesos_agent" in enabled else None
     chosen, found = choose_scheduler(host, scheduler, bool(agent and agent.package))
-    findings += found if agent or scheduler == "slurm" else []
-    if agent and chosen != "mesos" and agent.state == "present":
-        enabled.remove("mesos_agent")
+    findings += found if set(_AGENTS) & set(enabled) else []
+    enabled = [name for name in enabled if _AGENTS.get(name, chosen) == chosen or wanted[name].state == "absent"]
+    if scheduler == "slurm" and "slurm_node" in enabled:
+        wanted = {**wanted, "slurm_node": wanted["slurm_node"]._replace(take_over=True)}
 
     context = Context(present_outlook(host, False), tuple(ignored))
     plans: Dict[str, Plan] = {}

@@ -4,14 +4,14 @@ argument_specs:
   main:
     short_description: Bring a GPU host from any state to one where its scheduler runs GPU jobs
     description:
-      - Checks the whole wanted state against the host, then runs those of C(nvidia_driver), C(cuda_toolkit), C(gpu_devices)
-        and C(mesos_agent) that have work, with their variables.
+      - Checks the whole wanted state against the host, then runs those of C(nvidia_driver), C(cuda_toolkit), C(gpu_devices),
+        C(mesos_agent) or C(slurm_node), and C(gpu_containers) that have work, with their variables.
       - A converged host costs one remote execution, and a host without an NVIDIA GPU is left unchanged.
     options:
       gpu_host_scheduler:
         description:
-          - The scheduler to set up. V(auto) takes the one whose agent is enabled. Slurm is not configured by this
-            release.
+          - The scheduler to set up. V(auto) takes the one whose agent is enabled.
+          - V(slurm) also stops and disables a Mesos agent that has no tasks.
         type: str
         choices:
           - auto
@@ -29,3 +29,267 @@ argument_specs:
         type: list
         elements: str
         default: []
+      nvidia_driver_branch:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_ubuntu_branch:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_rhel_branch:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_package_version:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_package_state:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_skip_reboot:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_ubuntu_install_from_cuda_repo:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_ubuntu_cuda_repo_baseurl:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_rhel_cuda_repo_baseurl:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_rhel_cuda_repo_gpgkey:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_ubuntu_packages:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_ubuntu_packages_suffix:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_ubuntu_cuda_package:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_persistence_mode_on:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_module_file:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_ubuntu_cuda_keyring_url:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_ubuntu_cuda_keyring_package:
+        description: See docs/migrating.md.
+        type: raw
+      nvidia_driver_version:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_update:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_kernel_module:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_source:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_packages:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_module_params:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_fabric_manager:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_cuda_version:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_mesos_image_tasks:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_allow_reboot:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_state:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_ignore_findings:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_lock_timeout:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_add_repos:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_repository_url:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_repository_key_url:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_repository_fingerprint:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_proxy:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_per_family:
+        description: See the role nvidia_driver.
+        type: raw
+      nvidia_driver_reboot_timeout:
+        description: See the role nvidia_driver.
+        type: raw
+      cuda_toolkit_version:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_default:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_profile:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_compat:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_path:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_driver_version:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_state:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_ignore_findings:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_lock_timeout:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_add_repos:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_repository_url:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_repository_key_url:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_repository_fingerprint:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_proxy:
+        description: See the role cuda_toolkit.
+        type: raw
+      cuda_toolkit_per_family:
+        description: See the role cuda_toolkit.
+        type: raw
+      gpu_devices_group:
+        description: See the role gpu_devices.
+        type: raw
+      gpu_devices_mode:
+        description: See the role gpu_devices.
+        type: raw
+      gpu_devices_persistence_mode:
+        description: See the role gpu_devices.
+        type: raw
+      gpu_devices_allow_reboot:
+        description: See the role gpu_devices.
+        type: raw
+      gpu_devices_state:
+        description: See the role gpu_devices.
+        type: raw
+      gpu_devices_ignore_findings:
+        description: See the role gpu_devices.
+        type: raw
+      mesos_agent_gpus:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_reservations:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_flags:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_attributes:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_allowed_devices:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_image_providers:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_images:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_package:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_master:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_canary:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_canary_image:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_canary_command:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_remove_imex_channels:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_cgroup_v1:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_allow_unisolated_gpus:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_allow_identity_reset:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_allow_task_loss:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_state:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_ignore_findings:
+        description: See the role mesos_agent.
+        type: raw
+      mesos_agent_lock_timeout:
+        description: See the role mesos_agent.
+        type: raw
+      slurm_node_gpus:
+        description: See the role slurm_node.
+        type: raw
+      slurm_node_type:
+        description: See the role slurm_node.
+        type: raw
+      slurm_node_cores:
+        description: See the role slurm_node.
+        type: raw
+      slurm_node_take_over:
+        description: See the role slurm_node.
+        type: raw
+      slurm_node_state:
+        description: See the role slurm_node.
+        type: raw
+      slurm_node_ignore_findings:
+        description: See the role slurm_node.
+        type: raw
+      gpu_containers_configure_runtimes:
+        description: See the role gpu_containers.
+        type: raw
+      gpu_containers_allow_restart:
+        description: See the role gpu_containers.
+        type: raw
+      gpu_containers_state:
+        description: See the role gpu_containers.
+        type: raw
+      gpu_containers_ignore_findings:
+        description: See the role gpu_containers.
+        type: raw

@@ -1,13 +1,8 @@
 ---
 - name: Check the wanted state against the host
   gpufleet.nvidia.plan_info:
-    driver: "{{ lookup('gpufleet.nvidia._options', 'driver') }}"
-    cuda_toolkit: "{{ lookup('gpufleet.nvidia._options', 'cuda_toolkit') }}"
-    devices: "{{ lookup('gpufleet.nvidia._options', 'devices') }}"
-    mesos_agent: "{{ lookup('gpufleet.nvidia._options', 'mesos_agent') }}"
-    scheduler: "{{ gpu_host_scheduler | default(omit) }}"
-    expected_gpus: "{{ gpu_host_expected_gpus | default(omit) }}"
-    ignore_findings: "{{ gpu_host_ignore_findings | default(omit) }}"
+  module_defaults:
+    gpufleet.nvidia.plan_info: "{{ lookup('gpufleet.nvidia._options', 'plan_info') }}"
   environment: "{{ proxy_env | default({}) }}"
   register: gpu_host_plan
 

@@ -19,3 +19,13 @@
   ansible.builtin.include_role:
     name: gpufleet.nvidia.mesos_agent
   when: "'mesos_agent' in gpu_host_plan.roles"
+
+- name: Slurm node
+  ansible.builtin.include_role:
+    name: gpufleet.nvidia.slurm_node
+  when: "'slurm_node' in gpu_host_plan.roles"
+
+- name: Containers
+  ansible.builtin.include_role:
+    name: gpufleet.nvidia.gpu_containers
+  when: "'gpu_containers' in gpu_host_plan.roles"

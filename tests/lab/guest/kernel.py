@@ -37,7 +37,7 @@ def _put(path: Path, value: object) -> None:
     path.write_text(f"{value}\n")
 
 
-def _add_pci(address: str, device_id: int, kind: int, numa_node: int = 0) -> None:
+def _add_pci(address: str, device_id: int, kind: int, numa_node: int = 0, cpus: str = "") -> None:
     folder = Path("/sys/devices/pci0000:00", address)
     values = {
         "vendor": "0x10de",
@@ -46,7 +46,7 @@ def _add_pci(address: str, device_id: int, kind: int, numa_node: int = 0) -> Non
         "irq": 0,
         "resource": "",
         "numa_node": numa_node,
-        "local_cpulist": f"{numa_node * 16}-{numa_node * 16 + 15}",
+        "local_cpulist": cpus or f"{numa_node * 16}-{numa_node * 16 + 15}",
         "uevent": f"PCI_SLOT_NAME={address}",
     }
     for name, value in values.items():
@@ -71,7 +71,7 @@ def _publish() -> None:
     """Rewrite /proc/devices and the reference counts from the modules that are loaded."""
     lines = ["  1 mem", "  5 /dev/tty", "136 pts"]
     if (MODULES / "nvidia").exists():
-        lines += ["195 nvidia-frontend"]
+        lines += ["195 nvidia-frontend", "479 nvidia-caps"]
         _put(MODULES / "nvidia/refcnt", len(list((MODULES / "nvidia/holders").iterdir())))
     if (MODULES / "nvidia_uvm").exists():
         lines += [f"{(STATE / 'uvm-major').read_text().strip()} nvidia-uvm"]
@@ -90,7 +90,7 @@ def boot() -> int:
     (PCI / "devices").mkdir(parents=True)
     hardware = _hardware()
     for gpu in hardware["gpus"]:
-        _add_pci(gpu["address"], gpu["device_id"], 0x030200, gpu["numa_node"])
+        _add_pci(gpu["address"], gpu["device_id"], 0x030200, gpu["numa_node"], gpu["cpus"])
         if gpu["vfio"]:
             _bind(gpu["address"], "vfio-pci")
     for number in range(hardware["nvswitches"]):
@@ -113,6 +113,14 @@ def coldplug() -> int:
     return 0
 
 
+def _publish_mig(gpu: dict[str, Any]) -> None:
+    """The instances have the ids that the NVML stand-in gives them, and the minors that the driver would."""
+    for instance in range(3, 3 + gpu["mig_devices"]):
+        folder, minor = PROC / f"capabilities/gpu{gpu['minor']}/mig/gi{instance}", 3 + 135 * gpu["minor"] + 9 * instance
+        for name, number in (("access", minor), ("ci0/access", minor + 1)):
+            _put(folder / name, f"DeviceFileMinor: {number}\nDeviceFileMode: 292\nDeviceFileModify: 1")
+
+
 def _load_nvidia(version: str, is_open: bool, options: str) -> int:
     branch = int(version.split(".")[0])
     gpus = [gpu for gpu in _unbound() if gpu["device_id"] >= 0x1E00 or not is_open]
@@ -132,6 +140,7 @@ def _load_nvidia(version: str, is_open: bool, options: str) -> int:
         text = f"Model: \t\t {gpu['name']}\nGPU UUID: \t {gpu['uuid']}\nBus Location: \t {gpu['address']}"
         minor = f"\nDevice Minor: \t {gpu['minor']}" if branch > 331 else ""
         _put(PROC / "gpus" / gpu["address"] / "information", text + minor)
+        _publish_mig(gpu)
         fields = [gpu[key] for key in ("address", "uuid", "device_id", "minor", "memory_mib", "architecture")]
         rows.append(" ".join(map(str, [*fields, *gpu["capability"], gpu["mig_devices"], gpu["name"]])))
     _put(STATE / "gpus", "\n".join(rows))

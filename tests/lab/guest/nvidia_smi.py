@@ -50,14 +50,18 @@ def _switch(values: list[int] | None) -> str:
     return "N/A" if values is None else "Enabled" if values[0] else "Disabled"
 
 
+def _instances(nvml: Nvml, gpu: object) -> list[tuple[int, ctypes.c_void_p]]:
+    slots = range((nvml.numbers("nvmlDeviceGetMaxMigDeviceCount", gpu) or [0])[0])
+    handles = ((slot, *nvml.handle("nvmlDeviceGetMigDeviceHandleByIndex", gpu, slot)) for slot in slots)
+    return [(slot, device) for slot, error, device in handles if not error]
+
+
 def _mig_devices(nvml: Nvml, gpu: object) -> str:
     found = []
-    for index in range((nvml.numbers("nvmlDeviceGetMaxMigDeviceCount", gpu) or [0])[0]):
-        error, device = nvml.handle("nvmlDeviceGetMigDeviceHandleByIndex", gpu, index)
-        if not error:
-            instance = _optional("gpu_instance_id", nvml.numbers("nvmlDeviceGetGpuInstanceId", device))
-            compute = _optional("compute_instance_id", nvml.numbers("nvmlDeviceGetComputeInstanceId", device))
-            found.append(_tag("mig_device", _tag("index", index), instance, compute, _memory(nvml, device)))
+    for index, device in _instances(nvml, gpu):
+        instance = _optional("gpu_instance_id", nvml.numbers("nvmlDeviceGetGpuInstanceId", device))
+        compute = _optional("compute_instance_id", nvml.numbers("nvmlDeviceGetComputeInstanceId", device))
+        found.append(_tag("mig_device", _tag("index", index), instance, compute, _memory(nvml, device)))
     return _tag("mig_devices", *(found or ["None"]))
 
 
@@ -115,6 +119,9 @@ def main(arguments: list[str]) -> int:
     elif arguments in ([], ["-L"]):
         for index, gpu in enumerate(gpus):
             print(f"GPU {index}: {nvml.text('nvmlDeviceGetName', gpu)} (UUID: {nvml.text('nvmlDeviceGetUUID', gpu)})")
+            for slot, device in _instances(nvml, gpu):
+                profile = nvml.text("nvmlDeviceGetName", device).rpartition(" ")[2]
+                print(f"  MIG {profile:<11} Device {slot:2}: (UUID: {nvml.text('nvmlDeviceGetUUID', device)})")
     else:
         print("Invalid combination of input arguments. Please run 'nvidia-smi -h' for help.")
         return 2

@@ -153,6 +153,8 @@ int nvmlDeviceGetMigDeviceHandleByIndex(Device *d, unsigned index, Device **out)
     **out = *d;
     (*out)->instance = index + 3;
     (*out)->memory_mib = d->memory_mib / 8;
+    snprintf((*out)->name, sizeof d->name, "%.60s MIG 1g.%ugb", d->name, (d->memory_mib + 4096) / 8192);
+    snprintf((*out)->uuid, sizeof d->uuid, "MIG-%.35s%u", d->uuid + 4, index);
     return OK;
 }
 #endif

@@ -1,0 +1,14 @@
+---
+# Real Podman and Docker, on a host whose minors are out of order. The side effects change the driver, then reboot.
+scenario:
+  test_sequence:
+    - create
+    - converge
+    - idempotence
+    - verify
+    - side_effect change_driver.yml
+    - verify
+    - side_effect ../slurm/side_effect.yml
+    - verify
+    - idempotence
+    - destroy

@@ -1,0 +1,75 @@
+"""Starts slurmd, and goes back to its earlier files if it does not come up right."""
+
+import re
+import time
+from typing import Optional
+
+from .._catalog.services import SLURM_UNIT
+from .._model.error import FleetError
+from .._model.slurm import Setup
+from .._model.step import StartSlurmd
+from .._probe.child import Deadline
+from .._probe.slurm import look, read_setup, slurm_command
+from .._rules.slurm_gres import declared_gpus
+from .files import change_files
+from .shell import attempt, journal, main_pid, tail
+
+_START_SECONDS = 60
+_GRES_FAULT = re.compile(
+    r"^.*(?:fatal: |error: .*(?:gres|gpu|autodetect)|Ignoring file-less GPU).*", re.IGNORECASE | re.MULTILINE
+)
+
+
+def _rejection(setup: Setup) -> Optional[str]:
+    """`slurmd -G` exits 0 on most faults, so its words decide."""
+    output = attempt(slurm_command(setup, "slurmd", "-G", "-N", setup.node), timeout=_START_SECONDS)
+    return "; ".join(_GRES_FAULT.findall(output.text)[:3]) or (tail(output.text, 3) if output.status else None)
+
+
+def restart(setup: Setup, gpus: Optional[int]) -> Optional[str]:
+    """Return what went wrong, if anything. A controller that cannot be asked is the next plan's warning."""
+    before = look(setup).started
+    attempt(["systemctl", "reset-failed", SLURM_UNIT])
+    attempt(["systemctl", "restart", SLURM_UNIT])
+    pid, deadline = main_pid(SLURM_UNIT), Deadline(_START_SECONDS)
+    while True:
+        time.sleep(0.5)
+        view = look(read_setup() if setup.is_configless else setup)
+        if not pid or main_pid(SLURM_UNIT) != pid:
+            return "it exited"
+        # The time counts whole seconds, so two starts can share one.
+        is_registered = view.started != before or deadline.remaining < _START_SECONDS - 5
+        if view.silence:
+            return None
+        if is_registered and "INVALID_REG" in view.states:
+            return f"the controller rejects it: {view.reason}" if gpus is not None else None
+        if is_registered and not {"NOT_RESPONDING", "UNKNOWN"} & set(view.states):
+            seen = sum(declared_gpus(view.gres).values())
+            return (
+                None
+                if gpus is None or seen >= gpus
+                else f"the controller has {seen} GPUs for it (does it run with this slurm.conf?)"
+            )
+        if not deadline.remaining:
+            return f"it did not register within {_START_SECONDS} s"
+
+
+def start_slurmd(start: StartSlurmd) -> None:
+    setup, since = read_setup(), time.time()
+    rejection = _rejection(setup) if start.undo else None
+    if rejection:
+        change_files(start.undo)
+        raise FleetError(f"[slurm-gres-mismatch] slurmd rejects its files, so the earlier ones are back: {rejection}")
+    problem = restart(setup, start.gpus)
+    if not problem:
+        # Only the fault that these very files have cured: any other drain is someone else's.
+        if start.undo and start.gpus and look(setup).is_drained_for_gres:
+            attempt(slurm_command(setup, "scontrol", "update", f"NodeName={setup.node}", "State=RESUME"))
+        return
+    log = journal(SLURM_UNIT, since)
+    if start.undo:
+        change_files(start.undo)
+        attempt(["systemctl", "restart" if start.was_running else "stop", SLURM_UNIT])
+    raise FleetError(
+        f"slurmd did not come back: {problem}.{' Its earlier files are back.' * bool(start.undo)} Its log:\n{log}"
+    )

@@ -1,0 +1,81 @@
+"""Looks at a host and plans its CDI specification and container runtimes."""
+
+import re
+from typing import List, Optional, Sequence
+
+from .._catalog import paths, services
+from .._model.host import Host
+from .._model.state import Unit
+from .._model.step import Plan
+from .._model.wanted import ContainersWanted
+from .._plan.containers import ContainersState, plan_containers
+from .._plan.runtimes import Runtime
+from .._probe.activity import processes_named
+from .._probe.child import Deadline, Unanswered, find_program, run
+from .._probe.files import snapshot
+from .._probe.host import Reading
+from .._probe.scripts import installable
+from .._probe.systemd import read_units, start_of
+from .._standalone import cdi
+from .context import Context
+
+_SECONDS = 30
+# containerd first: Docker runs on it.
+_RUNTIMES = {
+    "containerd": ("containerd", "/etc/containerd/config.toml"),
+    "docker": ("dockerd", "/etc/docker/daemon.json"),
+}
+
+
+def _runtime(name: str, unit: Unit) -> Optional[Runtime]:
+    program, default = _RUNTIMES[name]
+    try:
+        version = (
+            re.search(r"\d+\.\d+\.\d+", run([program, "--version"], Deadline(_SECONDS)).text) if unit.exists else None
+        )
+    except Unanswered:
+        return None
+    if not version:
+        return None
+    named = re.search(r" (?:--config|--config-file|-c)[ =](\S+)", " ".join(start_of(unit.name, Deadline(_SECONDS))[0]))
+    return Runtime(name, version.group(), unit, named.group(1) if named else default)
+
+
+def _devices(host: Host) -> List[cdi.Device]:
+    devices: List[cdi.Device] = []
+    for gpu in (gpu for gpu in host.own_gpus if gpu.status == "ok"):
+        node = f"/dev/nvidia{gpu.minor}"
+        instances = (
+            ((f"{gpu.index}:{mig.index}", mig.uuid or ""), (node, *mig.device_files)) for mig in gpu.mig_devices
+        )
+        devices += list(instances) if gpu.mig_enabled else [((str(gpu.index), gpu.uuid or ""), (node,))]
+    return devices
+
+
+def _is_current(text: str, devices: Sequence[cdi.Device], version: str) -> bool:
+    if '"hooks"' in text and find_program("nvidia-ctk"):  # only the toolkit writes hooks
+        return cdi.is_current(text, devices, version)
+    return text == (cdi.render(devices, cdi.read_mounts(version)) if devices else "")
+
+
+def plan(reading: Reading, wanted: ContainersWanted, context: Context) -> Plan:
+    names = [services.CDI_UNIT, *services.NVIDIA_CDI_UNITS, *(f"{name}.service" for name in _RUNTIMES)]
+    units = read_units(names, Deadline(_SECONDS))
+    runtimes = tuple(filter(None, (_runtime(name, units[f"{name}.service"]) for name in _RUNTIMES)))
+    theirs = (
+        path for runtime in runtimes for path in (runtime.path, paths.RESTART_OWED.format(unit=runtime.unit.name))
+    )
+    files = snapshot((cdi.SPEC, paths.CDI_SCRIPT, paths.CDI_UNIT, paths.RUNTIMES_RECORD, *theirs))
+    devices, version = _devices(reading.host), reading.host.driver.loaded_version or ""
+    state = ContainersState(
+        files=files,
+        units=units,
+        script=installable(cdi),
+        path=cdi.SPEC,
+        names=tuple(name for names, _ in devices for name in names),
+        is_current=_is_current(files[cdi.SPEC] or "", devices, version),
+        other_specs={path: cdi.is_current(text, devices, version) for path, text in cdi.other_specs().items()},
+        runtimes=runtimes,
+        containers=processes_named(services.CONTAINER_PROCESSES),
+    )
+    return plan_containers(reading.host, state, wanted, context.for_agent(reading.host))

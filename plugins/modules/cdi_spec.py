@@ -1,0 +1,71 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+DOCUMENTATION = r"""
+module: cdi_spec
+short_description: Let containers take GPUs through CDI
+description:
+  - Keeps a CDI specification with each GPU by index and UUID, V(all), and the driver's libraries and tools. It is
+    written anew at boot and after a driver change, by C(nvidia-ctk) where that is installed.
+  - Where NVIDIA's own refresh service is enabled, the specification is left to it.
+  - Under C(gpu_host) this role runs only if C(gpu_containers_state) is set.
+extends_documentation_fragment:
+  - gpufleet.nvidia._component
+options:
+  configure_runtimes:
+    description:
+      - Turn CDI on in Docker and containerd where their version needs it.
+    type: bool
+    default: true
+  allow_restart:
+    description:
+      - Whether a runtime may be restarted for that while containers run. Docker then stops them, unless it has
+        C(live-restore).
+    type: bool
+    default: false
+author: The gpufleet.nvidia maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Offer the GPUs as nvidia.com/gpu
+  gpufleet.nvidia.cdi_spec:
+"""
+
+RETURN = r"""
+findings:
+  description: What was noticed. Each has C(id), C(severity), C(blocking), C(summary), C(evidence) and C(remedy).
+  returned: success
+  type: list
+  elements: dict
+steps:
+  description: The steps, in order. Each has C(component), C(summary) and C(deferred).
+  returned: success
+  type: list
+  elements: dict
+path:
+  description: The specification's file.
+  returned: when it is ours and a driver is loaded
+  type: str
+devices:
+  description: The names to give after C(nvidia.com/gpu=), beside V(all).
+  returned: when it is ours and a driver is loaded
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._interface.component import run_component
+from ..module_utils._interface.specs import SPECS
+from ..module_utils._run.containers import plan
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=SPECS["cdi_spec"], supports_check_mode=True)
+    run_component(module, "cdi_spec", plan)
+
+
+if __name__ == "__main__":
+    main()

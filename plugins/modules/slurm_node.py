@@ -1,0 +1,87 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+DOCUMENTATION = r"""
+module: slurm_node
+short_description: Give a Slurm node its GPUs
+description:
+  - Writes this node's GPU lines in gres.conf, turns on C(ConstrainDevices), orders slurmd after the device nodes, and
+    confirms the GPUs with the controller. It never changes them under running jobs.
+  - It does not edit slurm.conf, or files that are configless or on a shared file system, but returns their lines.
+extends_documentation_fragment:
+  - gpufleet.nvidia._component
+options:
+  gpus:
+    description:
+      - V(all), or a list of UUIDs, PCI addresses (in quotes) or indexes. A GPU with MIG stands for its instances.
+    type: raw
+    default: all
+  type:
+    description:
+      - The GPUs' C(Type). Unset, the one that slurm.conf declares for the node, else the name that Slurm's own
+        C(AutoDetect) would give.
+    type: str
+  cores:
+    description:
+      - Whether to give each GPU the C(Cores) of its socket.
+    type: bool
+    default: true
+  take_over:
+    description:
+      - Stop and disable a Mesos agent that has no tasks, rather than refuse to share its GPUs. The role sets this when
+        C(gpu_host_scheduler) is V(slurm).
+    type: bool
+    default: false
+author: The gpufleet.nvidia maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Give Slurm two of the GPUs
+  gpufleet.nvidia.slurm_node:
+    gpus: [0, 1]
+  register: node
+"""
+
+RETURN = r"""
+findings:
+  description: What was noticed. Each has C(id), C(severity), C(blocking), C(summary), C(evidence) and C(remedy).
+  returned: success
+  type: list
+  elements: dict
+steps:
+  description: The steps, in order. Each has C(component), C(summary) and C(deferred).
+  returned: success
+  type: list
+  elements: dict
+gres:
+  description: The value of C(Gres=) for this node's line in slurm.conf.
+  returned: once a driver is loaded
+  type: str
+  sample: gpu:nvidia_h100_80gb_hbm3:8
+gres_lines:
+  description: This node's lines for gres.conf.
+  returned: once a driver is loaded
+  type: list
+  elements: str
+node_name:
+  description: What Slurm calls this host.
+  returned: once a driver is loaded
+  type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._interface.component import run_component
+from ..module_utils._interface.specs import SPECS
+from ..module_utils._run.slurm import plan
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=SPECS["slurm_node"], supports_check_mode=True)
+    run_component(module, "slurm_node", plan)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+---
+# Written by `make docs` from plugins/modules/cdi_spec.py.
+argument_specs:
+  main:
+    short_description: Let containers take GPUs through CDI
+    description:
+      - Keeps a CDI specification with each GPU by index and UUID, V(all), and the driver's libraries and tools.
+        It is written anew at boot and after a driver change, by C(nvidia-ctk) where that is installed.
+      - Where NVIDIA's own refresh service is enabled, the specification is left to it.
+      - Under C(gpu_host) this role runs only if C(gpu_containers_state) is set.
+    options:
+      gpu_containers_configure_runtimes:
+        description:
+          - Turn CDI on in Docker and containerd where their version needs it.
+        type: bool
+        default: true
+      gpu_containers_allow_restart:
+        description:
+          - Whether a runtime may be restarted for that while containers run. Docker then stops them, unless it
+            has C(live-restore).
+        type: bool
+        default: false
+      gpu_containers_state:
+        description:
+          - V(absent) removes what V(present) added. V(unmanaged) does nothing.
+        type: str
+        choices:
+          - present
+          - absent
+          - unmanaged
+        default: present
+      gpu_containers_ignore_findings:
+        description:
+          - Ids of findings that neither stop the run nor warn.
+        type: list
+        elements: str
+        default: []

@@ -1,0 +1,47 @@
+---
+# Written by `make docs` from plugins/modules/slurm_node.py.
+argument_specs:
+  main:
+    short_description: Give a Slurm node its GPUs
+    description:
+      - Writes this node's GPU lines in gres.conf, turns on C(ConstrainDevices), orders slurmd after the device
+        nodes, and confirms the GPUs with the controller. It never changes them under running jobs.
+      - It does not edit slurm.conf, or files that are configless or on a shared file system, but returns their
+        lines.
+    options:
+      slurm_node_gpus:
+        description:
+          - V(all), or a list of UUIDs, PCI addresses (in quotes) or indexes. A GPU with MIG stands for its instances.
+        type: raw
+        default: all
+      slurm_node_type:
+        description:
+          - The GPUs' C(Type). Unset, the one that slurm.conf declares for the node, else the name that Slurm's
+            own C(AutoDetect) would give.
+        type: str
+      slurm_node_cores:
+        description:
+          - Whether to give each GPU the C(Cores) of its socket.
+        type: bool
+        default: true
+      slurm_node_take_over:
+        description:
+          - Stop and disable a Mesos agent that has no tasks, rather than refuse to share its GPUs. The role sets
+            this when C(gpu_host_scheduler) is V(slurm).
+        type: bool
+        default: false
+      slurm_node_state:
+        description:
+          - V(absent) removes what V(present) added. V(unmanaged) does nothing.
+        type: str
+        choices:
+          - present
+          - absent
+          - unmanaged
+        default: present
+      slurm_node_ignore_findings:
+        description:
+          - Ids of findings that neither stop the run nor warn.
+        type: list
+        elements: str
+        default: []
