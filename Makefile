@@ -57,7 +57,7 @@ controller: $(INSTALLED) .venv/collections
 
 hosts: lab
 	@scripts/install-packages git
-	$(AS_ROOT) pytest -p no:cacheprovider --numprocesses 2 tests/hosts $(ARGS)
+	$(AS_ROOT) pytest -p no:cacheprovider --numprocesses 2 -m "not matrix" tests/hosts $(ARGS)
 
 scenario: lab
 	@obstacle=$$(python -m lab obstacle $(NAME)) && if [ -n "$$obstacle" ]; then echo "SKIPPED: $$obstacle"; \

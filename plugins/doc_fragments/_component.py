@@ -78,3 +78,40 @@ options:
     type: dict
     default: {}
 """
+
+    DRAIN = r"""
+options:
+  state:
+    description:
+      - V(drained) stops new work. V(resumed) lifts a drain that this collection made.
+    type: str
+    choices: [drained, resumed]
+    default: drained
+  wait:
+    description:
+      - Wait for the running work to end. If it has not by O(timeout), the task fails and the host stays drained.
+    type: bool
+    default: true
+  timeout:
+    description:
+      - Seconds to wait.
+    type: int
+    default: 14400
+  kill:
+    description:
+      - Kill the work that is left when the wait is over.
+    type: bool
+    default: false
+  force:
+    description:
+      - Also lift a drain that someone else made.
+    type: bool
+    default: false
+attributes:
+  check_mode:
+    description: Predicts the change without making it, and does not wait.
+    support: full
+  diff_mode:
+    description: Shows whether the host is in service.
+    support: full
+"""

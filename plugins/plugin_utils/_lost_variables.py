@@ -25,6 +25,7 @@ _PREFIXES = (
     "cuda_toolkit_",
     "gpu_devices_",
     "mesos_agent_",
+    "mesos_drain_",
     "slurm_node_",
     "gpu_containers_",
     "gpu_upgrade_",

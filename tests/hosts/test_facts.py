@@ -88,6 +88,9 @@ def test_both_routes_agree_on_order_and_mig(boot, newer):
         "gpu_instance_id": 4,
         "compute_instance_id": 0,
         "memory_mib": 10240,
+        "uuid": f"MIG-{hardware[0].uuid[4:-1]}1",
+        "profile": "1g.10gb",
+        "device_files": ["/dev/nvidia-caps/nvidia-cap309", "/dev/nvidia-caps/nvidia-cap310"],
     }
     driver = facts["driver"]
     assert driver["loaded_version"] == driver["installed_version"] == driver["library_version"] == newer

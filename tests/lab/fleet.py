@@ -58,7 +58,7 @@ class Fleet:
         hosts = [self._boot(spec, specs, addresses) for spec in specs]
         for spec, host in zip(specs, hosts, strict=True):
             host.wait()
-            script = distributions.first_boot(spec) + (mesos.first_boot(spec.mesos) if spec.mesos else "")
+            script = distributions.first_boot(spec) + (mesos.first_boot(spec.mesos, spec.name) if spec.mesos else "")
             script += containers.FIRST_BOOT if spec.containers else ""
             if script:
                 host.run(script)

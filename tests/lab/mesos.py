@@ -92,13 +92,14 @@ def _real_programs(prefix: Path) -> dict[str, str]:
 
 
 def agent_files(mesos: Mesos, master: str, address: str) -> dict[str, str]:
-    """A real agent gets a real master of its own, on the same host."""
+    """A real agent gets a real master, at `address`."""
     prefix = mesos.real and real_prefix()
     files = _layout(mesos, f"{address}:5050" if prefix else master) | {"/etc/lab/mesos-version": mesos.version + "\n"}
     return files | (_real_programs(prefix) if prefix else {"/usr/bin/mesos-agent": launcher("mesos_agent")})
 
 
-def first_boot(mesos: Mesos) -> str:
+def first_boot(mesos: Mesos, name: str) -> str:
     script = "dpkg -i /srv/debian/pool/main/aventer-mesos_*.deb\n" if mesos.layout == "clusterd" else ""
-    script += "ldconfig; systemctl enable --now mesos-master\n" if mesos.real and real_prefix() else ""
+    if mesos.real and real_prefix():
+        script += "ldconfig\n" + "systemctl enable --now mesos-master\n" * (mesos.master in ("", name))
     return f"{script}systemctl enable {mesos.unit}\n"

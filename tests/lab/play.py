@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,11 +33,15 @@ class Run:
 
 
 def playbook(
-    *arguments: str | Path, environment: Mapping[str, str] | None = None, cwd: Path | None = None, show: bool = False
+    *arguments: str | Path,
+    environment: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    show: bool = False,
+    meanwhile: Callable[[int], None] | None = None,
 ) -> Run:
-    """GPUFLEET_LAB_ANSIBLE names the bin folder of another ansible-core to run."""
+    """GPUFLEET_LAB_ANSIBLE names the bin folder of another ansible-core to run. `meanwhile` gets its pid."""
     program = Path(os.environ.get("GPUFLEET_LAB_ANSIBLE") or Path(sys.executable).parent, "ansible-playbook")
-    with tempfile.NamedTemporaryFile("r") as record:
+    with tempfile.NamedTemporaryFile("r") as record, tempfile.TemporaryFile("w+") as output:
         variables = {
             "ANSIBLE_COLLECTIONS_PATH": str(PROJECT / ".collections"),
             "ANSIBLE_CALLBACK_PLUGINS": str(SOURCE / "callbacks"),
@@ -45,14 +49,15 @@ def playbook(
             "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
             "LAB_RECORD": record.name,
         }
-        done = subprocess.run(
+        with subprocess.Popen(
             [program, *arguments],
             env={**os.environ, **variables, **(environment or {})},
             cwd=cwd or PROJECT,
             stdin=subprocess.DEVNULL,
-            stdout=None if show else subprocess.PIPE,
+            stdout=None if show else output,
             stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
-        )
-        return Run(done.returncode, done.stdout or "", [json.loads(line) for line in record])
+        ) as process:
+            if meanwhile:
+                meanwhile(process.pid)
+        output.seek(0)
+        return Run(process.returncode, output.read(), [json.loads(line) for line in record])

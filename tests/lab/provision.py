@@ -13,7 +13,7 @@ from .cache import write
 from .debian import launcher, real_headers_release
 from .debs import write_tree
 from .distributions import release_files
-from .machine import LabError
+from .machine import SOURCE, LabError
 from .mesos import agent_files
 from .spec import EL_KERNEL, KERNEL, HostSpec
 from .switch import MASTER
@@ -72,9 +72,10 @@ def provision(upper: Path, spec: HostSpec, peers: Sequence[HostSpec], addresses:
         f"/usr/lib/modules/{kernel}/modules.dep": "",
         "/usr/local/sbin/lab-kernel": launcher("kernel"),
         **{f"/etc/dkms/{name}.conf": _DKMS_OVERRIDE for name in _DKMS_NAMES if not spec.real_dkms},
+        "/usr/local/bin/submit-jobs": (SOURCE / "guest/submit-jobs").read_text(),
         "/usr/local/bin/run-task": launcher("run_task"),
         **release_files(spec),
-        **(agent_files(spec.mesos, MASTER, address) if spec.mesos else {}),
+        **(agent_files(spec.mesos, MASTER, addresses.get(spec.mesos.master, address)) if spec.mesos else {}),
         **(slurm.files(cluster) if spec.slurm else {}),
         **(containers.FILES if spec.containers else {}),
         **spec.files,

@@ -42,7 +42,7 @@ gcc -O -Wall -Werror -shared -fPIC -o /out/shim.so shim.c
 gcc -O -Wall -Werror -shared -fPIC -Wl,-soname,libnvidia-ml.so.1 -o /out/nvml.so nvml.c
 gcc -O -Wall -Werror -shared -fPIC -Wl,-soname,libnvidia-ml.so.1 -DDRIVER_319 -o /out/nvml-319.so nvml.c
 gcc -O -Wall -Werror -o /out/which-library which_library.c
-echo | gcc -x c -shared -Wl,-soname,libcuda.so.1 -o /out/cuda.so -
+gcc -O -Wall -Werror -shared -fPIC -Wl,-soname,libcuda.so.1 -o /out/cuda.so cuda.c
 echo | gcc -x c -shared -Wl,-soname,libnvidia-nvvm.so.4 -o /out/nvvm.so -
 """
 

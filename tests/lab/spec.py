@@ -53,6 +53,7 @@ class Mesos:
     layout: str = "clusterd"  # or mesosphere, apache, dcos, systemd
     version: str = "clusterd"
     real: bool = False  # use the build that MESOS_PREFIX names, if that is set
+    master: str = ""  # the host, among those added together, that runs the real master; by default its own
 
     @property
     def unit(self) -> str:
@@ -122,11 +123,28 @@ _SLURM_FLEET = (
     HostSpec("slurm24", _SHUFFLED, slurm="new", suite="trixie", cgroups="hybrid", mirror=True),
 )
 
+_PAIR = gpus("t4", minors=(1, 0))
+_UPGRADE_FLEET = (
+    HostSpec("head", slurm="lab", cgroups="hybrid"),
+    *(HostSpec(f"slurm{number}", _PAIR, driver="newer", slurm="lab", cgroups="hybrid") for number in range(1, 7)),
+    *(
+        HostSpec(
+            f"mesos{number}",
+            _PAIR,
+            driver="newer",
+            mesos=Mesos("mesosphere", "1.11.0", True, "mesos1"),
+            cgroups="hybrid",
+        )
+        for number in range(1, 7)
+    ),
+)
+
 # By Molecule scenario.
 FLEETS = {
     "default": _DEFAULT_FLEET,
     "mesos": _MESOS_FLEET,
     "slurm": _SLURM_FLEET,
     "containers": (HostSpec("engines", _SHUFFLED, containers=True, suite="trixie", mirror=True),),
+    "upgrade": _UPGRADE_FLEET,
     "dkms": (HostSpec("builder", gpus("t4", minors=(0,)), real_dkms=True),),
 }

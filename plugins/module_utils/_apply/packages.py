@@ -7,12 +7,13 @@ from typing import Sequence
 
 from .._model.commands import apt_install, dnf_options, dnf_script
 from .._model.error import FleetError
-from .._model.package import Access, Transaction
+from .._model.package import Access, Package, Request, Transaction
 from .._model.step import ChangePackages
 from .._probe.apt import parse_simulation
 from .._probe.child import Deadline, Output
 from .._probe.packages import read_installed
 from .files import change_files
+from .package_store import stored
 from .shell import attempt, tail
 
 _LOCKED = re.compile(
@@ -50,18 +51,24 @@ def _apt(access: Access, transaction: Transaction) -> Output:
     return _when_unlocked(["apt-get", "--quiet", *options, *arguments], access)
 
 
-def _dnf(access: Access, transaction: Transaction) -> Output:
+def _dnf_shell(access: Access, options: Sequence[str], commands: str) -> Output:
     with tempfile.NamedTemporaryFile("w") as script:
-        script.write(dnf_script(transaction.request))
+        script.write(commands)
         script.flush()
-        options = ["--assumeyes", "--refresh", "--setopt=exit_on_lock=1", "--setopt=*.skip_if_unavailable=1"]
         deadline = Deadline(access.lock_timeout)
         while True:
-            output = _when_unlocked(["dnf", *options, *dnf_options(transaction.request), "shell", script.name], access)
+            output = _when_unlocked(
+                ["dnf", "--assumeyes", "--setopt=exit_on_lock=1", *options, "shell", script.name], access
+            )
             # The shell exits 0 even when it did not get the lock.
             if not _LOCKED.search(output.text) or not deadline.remaining:
                 return output
             time.sleep(1)
+
+
+def _dnf(access: Access, transaction: Transaction) -> Output:
+    options = ["--refresh", "--setopt=*.skip_if_unavailable=1", *dnf_options(transaction.request)]
+    return _dnf_shell(access, options, dnf_script(transaction.request))
 
 
 def _verify(access: Access, transaction: Transaction, output: Output) -> None:
@@ -83,3 +90,49 @@ def change_packages(change: ChangePackages) -> None:
     except FleetError as problem:
         change_files(change.undo)
         raise FleetError(f"{problem}\nThe earlier pin is back in force." if change.undo else str(problem)) from None
+
+
+def _apt_from_files(access: Access, files: Sequence[str], remove: Sequence[Package]) -> Output:
+    _when_unlocked(["dpkg", *_KEEP_CONFIGURATION, "--configure", "--pending"], access)
+    settings = (
+        "Dir::Etc::sourcelist=/dev/null",
+        "Dir::Etc::sourceparts=/dev/null",
+        "Dir::Cache::pkgcache=",
+        "Dir::Cache::srcpkgcache=",
+    )
+    options = [f"--option={setting}" for setting in (*settings, *(f"Dpkg::Options::={o}" for o in _KEEP_CONFIGURATION))]
+    arguments = [*options, *apt_install(Request(remove=tuple(remove))), "--reinstall", *files]
+    removals = parse_simulation(attempt(["apt-get", "--simulate", *arguments]).text, Request()).removals
+    unplanned = {package.label for package in removals} - {package.label for package in remove}
+    if unplanned:
+        raise FleetError(f"apt would now also remove {', '.join(sorted(unplanned))}, which the plan did not.")
+    return _when_unlocked(["apt-get", "--quiet", *arguments], access)
+
+
+def _dnf_from_files(access: Access, files: Sequence[str], remove: Sequence[Package]) -> Output:
+    options = [
+        "--disablerepo=*",
+        "--disableplugin=versionlock",
+        *(o for o in dnf_options(Request()) if o != "--allowerasing"),
+    ]
+    script = dnf_script(Request(remove=tuple(remove))).replace(
+        "run\n", f"install {' '.join(files)}\nrun\n" if files else "run\n"
+    )
+    return _dnf_shell(access, options, script)
+
+
+def install_stored(access: Access, folder: str, install: Sequence[Sequence[str]], remove: Sequence[str]) -> None:
+    """Bring the host to these labels and versions, from whatever state an interruption left it in."""
+    installed = read_installed(access.manager, Deadline(120))
+    wanted = [Package(label, version) for label, version in install]
+    done = {(package.label, package.version) for package in installed if package.configured}
+    needed, have = [(p.label, p.version) for p in wanted if (p.label, p.version) not in done], stored(folder)
+    doomed = [package for package in installed if package.label in remove]
+    lost = [label for label, version in needed if (label, version) not in have]
+    if lost:
+        raise FleetError(f"{folder} does not hold {', '.join(lost[:3])}.")
+    if needed or doomed:
+        output = (_apt_from_files if access.manager == "apt" else _dnf_from_files)(
+            access, [have[key] for key in needed], doomed
+        )
+        _verify(access, Transaction(Request(tuple(wanted), tuple(doomed))), output)

@@ -5,7 +5,8 @@ import tempfile
 from typing import Optional, Sequence
 
 from .._model.error import FleetError
-from .._probe.child import Deadline, Output, environment
+from .._probe.child import Deadline, Output, Unanswered, environment
+from .._probe.journal import read_journal
 from .._probe.systemd import read_units
 
 
@@ -40,11 +41,11 @@ def check(argv: Sequence[str], proxy: Optional[str] = None, timeout: Optional[fl
     return output.text
 
 
-def journal(unit: str, since: Optional[float] = None) -> str:
-    window = [f"--since=@{int(since)}"] if since else []
-    return attempt(
-        ["journalctl", "--no-pager", "--quiet", "--output=cat", "--lines=20", "--unit", unit, *window]
-    ).text.strip()
+def journal(unit: str, since: float = 0) -> str:
+    try:
+        return "\n".join(read_journal(unit, since, 20))
+    except Unanswered as problem:
+        return f"({problem})"
 
 
 def main_pid(unit: str) -> int:

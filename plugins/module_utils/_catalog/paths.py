@@ -40,6 +40,11 @@ CDI_SCRIPT = "/usr/local/sbin/gpufleet-cdi"
 CDI_UNIT = f"/etc/systemd/system/{services.CDI_UNIT}"
 RUNTIMES_RECORD = "/var/lib/gpufleet/runtimes.json"
 
+MESOS_DRAIN = "/var/lib/gpufleet/mesos_drain.json"
+UPGRADE_PROGRESS = "/var/lib/gpufleet/upgrade.json"
+UPGRADE_PACKAGES = "/var/cache/gpufleet"
+UPGRADE_HOLD = "/etc/systemd/system/{unit}.d/gpufleet-upgrade.conf"
+
 # What is owed until the next boot, which settles it all.
 RESTART_OWED = "/run/gpufleet/restart-{unit}"
 RELOAD_OWED = "/run/gpufleet/reload-owed"

@@ -108,3 +108,36 @@ HOST_SPEC: Spec = {
     "expected_gpus": {"type": "int"},
     "ignore_findings": _strings(),
 }
+
+DRAIN_SPEC: Spec = {
+    "state": {"type": "str", "choices": ["drained", "resumed"], "default": "drained"},
+    "wait": _switch(True),
+    "timeout": {"type": "int", "default": 14400},
+    "kill": _switch(),
+    "force": _switch(),
+}
+MASTER_SPEC: Spec = {
+    "masters": _strings(),
+    "username": {"type": "str"},
+    "password": {"type": "str", "no_log": True},
+    "ca_path": {"type": "path"},
+    "validate_certs": _switch(True),
+    "client_cert": {"type": "path"},
+    "client_key": {"type": "path", "no_log": False},
+    "election_timeout": {"type": "int", "default": 60},
+}
+# The variables gpu_upgrade_*.
+UPGRADE_SPEC: Spec = {
+    "batch": {"type": "str", "default": "10%"},
+    "max_unavailable": {"type": "str"},
+    "skip_blocked": _switch(),
+    "drain_timeout": DRAIN_SPEC["timeout"],
+    "kill_jobs": _switch(),
+    "kill_grace": {"type": "int", "default": 60},
+    "verify_command": {"type": "str"},
+    "verify_timeout": {"type": "int", "default": 600},
+    "drain_tasks": {"type": "path"},
+    "resume_tasks": {"type": "path"},
+    "allow_no_rollback": _switch(),
+    "take_over": _switch(),
+}

@@ -14,7 +14,7 @@ def apt_install(request: Request) -> List[str]:
     return [*arguments, *(f"{p.label}={p.version}" for p in request.install), *(f"{p.label}-" for p in request.remove)]
 
 
-def _nevra(package: Package) -> str:
+def nevra(package: Package) -> str:
     return f"{package.name}-{package.version}" + (f".{package.foreign_arch}" if package.foreign_arch else "")
 
 
@@ -32,4 +32,4 @@ def dnf_options(request: Request) -> List[str]:
 def dnf_script(request: Request) -> str:
     """Only `dnf shell` installs, downgrades and removes in one transaction."""
     verbs = (("remove", request.remove), ("install", request.install))
-    return "".join(f"{verb} {' '.join(map(_nevra, packages))}\n" for verb, packages in verbs if packages) + "run\n"
+    return "".join(f"{verb} {' '.join(map(nevra, packages))}\n" for verb, packages in verbs if packages) + "run\n"

@@ -7,6 +7,12 @@ from .version import DriverRequest
 GpuSelector = Union[int, str]  # an NVML index, a UUID or a PCI address
 
 
+class Present(NamedTuple):
+    """For a plan that has no options."""
+
+    state: str = "present"
+
+
 class RepositoryWanted(NamedTuple):
     add: bool
     url: Optional[str]
@@ -85,3 +91,14 @@ class ContainersWanted(NamedTuple):
     state: str
     configure_runtimes: bool = True
     allow_restart: bool = False
+
+
+class MasterAccess(NamedTuple):
+    masters: Tuple[str, ...] = ()  # URLs
+    username: Optional[str] = None
+    password: Optional[str] = None
+    ca_path: Optional[str] = None
+    validate_certs: bool = True
+    client_cert: Optional[str] = None
+    client_key: Optional[str] = None
+    election_timeout: int = 60

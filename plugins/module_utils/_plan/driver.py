@@ -123,6 +123,17 @@ def plan_driver(
     return Plan((*findings, *load.findings), tuple(steps), cures, target.version)
 
 
+def plan_return(host: Host, state: ModuleState, target: Target, allow_reboot: bool) -> Plan:
+    """After a rollback has put the earlier packages and files back."""
+    lacking = [k for k in state.kernels if k.has_headers and (not k.module or Target(*k.module[:2]) != target)]
+    steps = [Step(f"Build the module for kernel {k.release}", BuildModule(k.release, target.version)) for k in lacking]
+    is_stale = (
+        state.files[paths.RELOAD_OWED] is not None or (host.driver.loaded_version, host.driver.kernel_module) != target
+    )
+    load = reload.plan_load(host, state, target.version, is_stale, allow_reboot)
+    return load._replace(steps=(*steps, *reload.initramfs_steps(host, state, bool(lacking)), *load.steps))
+
+
 def plan_removal(
     host: Host, installed: Sequence[Package], state: ModuleState, access: Access, resolution: Resolution
 ) -> Plan:

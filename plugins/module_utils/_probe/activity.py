@@ -56,15 +56,24 @@ def slurm_jobs(view: NodeView) -> Tuple[str, ...]:
     return steps or (("a job holds an allocation on it",) if view.has_jobs else ())
 
 
-def read_activity(units: Dict[str, Unit]) -> Activity:
-    agents = [units[name] for name in AGENT_UNITS if name in units]
+def _gpu_processes(units: Dict[str, Unit]) -> List[str]:
     # An agent's tasks may share its cgroup, so only its main process is excused.
-    excused = {str(agent.pid) for agent in agents}
-    processes = [
+    excused = {str(units[name].pid) for name in AGENT_UNITS if name in units}
+    return [
         f"{read(f'/proc/{pid}/comm')} (pid {pid})"
         for pid in process_ids()
         if pid not in excused and _has_gpu_open(pid) and _unit_of(pid) not in HELPER_UNITS
     ]
+
+
+def read_work(units: Dict[str, Unit]) -> Tuple[str, ...]:
+    """What runs on the host, without asking a scheduler."""
+    return Activity(tuple(_gpu_processes(units)), processes_named(MESOS_TASK_PROCESSES + SLURM_TASK_PROCESSES)).work
+
+
+def read_activity(units: Dict[str, Unit]) -> Activity:
+    agents = [units[name] for name in AGENT_UNITS if name in units]
+    processes = _gpu_processes(units)
     tasks = list(processes_named(MESOS_TASK_PROCESSES + SLURM_TASK_PROCESSES))
     accepting: List[str] = []
     for agent in agents:

@@ -8,6 +8,7 @@ from .._catalog.packages import OF_INTEREST
 from .._catalog.paths import APT_COMPONENTS
 from .._model.commands import apt_install
 from .._model.package import Access, Package, Request, Transaction
+from .child import Output
 from .index import Index, Unresolvable
 from .packages import foreign_arch
 
@@ -142,3 +143,7 @@ class AptIndex(Index):
     def lower_bounds(self, package: Package) -> Dict[str, str]:
         depends = self._stanzas.get((package.name, package.version), {}).get("Depends", "")
         return dict(re.findall(r"([\w.+-]+) \(>?= ([^)]+)\)", depends))
+
+    def download(self, packages: Sequence[Package], folder: str, are_installed: bool = False) -> Output:
+        names = (f"{package.label}={package.version}" for package in packages)
+        return self._run(["env", f"--chdir={folder}", *self._apt, "download", *names])

@@ -1,5 +1,6 @@
 """CUDA toolkits under /usr/local."""
 
+import ctypes
 import json
 import os
 import re
@@ -8,6 +9,7 @@ from typing import Optional
 
 from .._catalog.paths import CUDA_DEFAULT
 from .._model.host import Cuda, Toolkit
+from .child import Deadline, Unanswered, call
 from .files import entries, read
 
 
@@ -31,3 +33,16 @@ def read_cuda() -> Cuda:
         Toolkit(version, folder, bool(entries(f"{folder}/compat"))) for folder, version in versions.items() if version
     )
     return Cuda(toolkits, versions.get(os.path.realpath(CUDA_DEFAULT)))
+
+
+def cuda_error(seconds: float) -> str:
+    """Why CUDA does not initialise; empty if it does. As root this may create device nodes."""
+
+    def initialise() -> int:
+        return int(ctypes.CDLL("libcuda.so.1").cuInit(0))
+
+    try:
+        code = call("CUDA", initialise, Deadline(seconds))
+    except Unanswered as problem:
+        return str(problem)
+    return f"cuInit gives error {code}" if code else ""

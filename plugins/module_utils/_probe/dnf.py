@@ -5,9 +5,10 @@ from typing import Dict, List, Sequence, Tuple
 
 from .._catalog.packages import OF_INTEREST
 from .._catalog.paths import DNF_LOCK_PLUGIN, DNF_LOCKS
-from .._model.commands import DNF_ALL_STREAMS, dnf_options, dnf_script
+from .._model.commands import DNF_ALL_STREAMS, dnf_options, dnf_script, nevra
 from .._model.package import Access, Package, Request, Transaction
 from .._model.step import ChangeFile
+from .child import Output
 from .files import entries, read
 from .index import Index, Unresolvable
 from .packages import foreign_arch, rpm_version
@@ -102,3 +103,9 @@ class DnfIndex(Index):
     def lower_bounds(self, package: Package) -> Dict[str, str]:
         text = self._query("--requires", f"{package.name}-{package.version}")
         return dict(re.findall(r"^([\w.+-]+)(?:\(\S+\))? >?= (\S+)$", text, re.MULTILINE))
+
+    def download(self, packages: Sequence[Package], folder: str, are_installed: bool = False) -> Output:
+        """This checks the signatures, which installing from files does not."""
+        options = ["--assumeyes", "--downloadonly", f"--destdir={folder}", "--disableplugin=versionlock"]
+        verb = "reinstall" if are_installed else "install"
+        return self._run([*self._dnf, *options, *dnf_options(Request(streams=True)), verb, *map(nevra, packages)])

@@ -70,6 +70,9 @@ class Index(ABC):
     def lower_bounds(self, package: Package) -> Dict[str, str]:
         """The oldest version that a package accepts of each package that it needs."""
 
+    @abstractmethod
+    def download(self, packages: Sequence[Package], folder: str, are_installed: bool = False) -> Output: ...
+
     def with_components(self, components: str) -> Optional[str]:
         """Sources that add the distribution's missing components, where it has such a thing."""
         return None

@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Iterable, List, Optional
 
 from .._model.state import Unit
-from .child import Deadline, Unanswered, run
+from .child import Unanswered
+from .journal import journal_text, read_journal
 from .mesos_process import started_at
 
-_SECONDS = 20
 _MAX_LINES = 400
 _KERNEL_WORDS = re.compile(r"nvrm|nvidia|nouveau|unsigned module|unavailable key", re.IGNORECASE)
 _AGENT_WORDS = re.compile(r"fail|error|fatal|exit|incompatible|gres|nvml|nvidia|launching task", re.IGNORECASE)
@@ -46,7 +46,7 @@ def read_kernel_log(hours: float) -> Optional[str]:
         records = [(int(moment) / 1e6, text) for moment, text in _RECORD.findall(_ring_buffer())]
     except OSError:
         try:
-            journal = _journal("--dmesg", "--output=short-monotonic")
+            journal = journal_text(20000, "--dmesg", "--output=short-monotonic")
         except Unanswered:
             return None
         records = [(float(moment), text) for moment, text in re.findall(r"^\[ *([\d.]+)\] (.*)", journal, re.MULTILINE)]
@@ -58,19 +58,12 @@ def read_kernel_log(hours: float) -> Optional[str]:
     )
 
 
-def _journal(*options: str) -> str:
-    output = run(["journalctl", "--no-pager", "--quiet", "--lines=20000", *options], Deadline(_SECONDS))
-    if output.status:
-        raise Unanswered(f"journalctl ended with status {output.status}")
-    return output.text
-
-
 def read_agent_log(unit: Unit, hours: float) -> Optional[str]:
-    """What a running agent said before it started is over. Of a stopped one, the last attempt counts."""
+    """What a running agent said before it started is over. Of a stopped one, the last attempts count."""
     since = max(time.time() - hours * 3600, started_at(unit.pid) - 0.05 if unit.pid else 0)
     try:
-        text = _journal("--output=cat", f"--since=@{since:.2f}", "--unit", unit.name)
+        text = "\n".join(read_journal(unit.name, since))
     except Unanswered:
         return None
-    attempt = re.split(r"^Started .*", text, flags=re.MULTILINE)[-1]
-    return _latest(filter(_AGENT_WORDS.search, attempt.splitlines()))
+    attempts = re.split(r"^Started .*", text, flags=re.MULTILINE)[-2:]  # the last may have only just begun
+    return _latest(filter(_AGENT_WORDS.search, "".join(attempts).splitlines()))

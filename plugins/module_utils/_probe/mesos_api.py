@@ -56,7 +56,7 @@ def _ask(address: str, path: str, call: Optional[Dict[str, Any]] = None) -> Tupl
         raise Unanswered(f"{address} did not answer in JSON") from None
 
 
-def _agent_state(flags: Mapping[str, str]) -> Optional[Dict[str, Any]]:
+def agent_state(flags: Mapping[str, str]) -> Optional[Dict[str, Any]]:
     for host in [flags["ip"]] if flags.get("ip") else ["127.0.0.1", socket.gethostname()]:
         try:
             return _ask(f"{host}:{flags.get('port', 5051)}", "/state")[1]
@@ -65,7 +65,7 @@ def _agent_state(flags: Mapping[str, str]) -> Optional[Dict[str, Any]]:
     return None
 
 
-def _tasks(state: Dict[str, Any]) -> Tuple[Task, ...]:
+def tasks_in(state: Dict[str, Any]) -> Tuple[Task, ...]:
     return tuple(
         Task(str(task.get("id")), bool(framework.get("checkpoint")))
         for framework in state.get("frameworks", [])
@@ -74,7 +74,7 @@ def _tasks(state: Dict[str, Any]) -> Tuple[Task, ...]:
     )
 
 
-def _master(flags: Mapping[str, str], state: Optional[Dict[str, Any]]) -> str:
+def master_of(flags: Mapping[str, str], state: Optional[Dict[str, Any]]) -> str:
     given = flags.get("master", "").strip()
     if given.startswith("file://"):
         given = read(given[7:]) or ""
@@ -96,15 +96,15 @@ def parse_listing(answer: Dict[str, Any], agent_id: Optional[str]) -> Optional[L
 
 
 def look(flags: Mapping[str, str]) -> View:
-    state = _agent_state(flags)
+    state = agent_state(flags)
     agent_id = (state or {}).get("id") or os.path.basename(
         link_target(f"{flags.get('work_dir')}/meta/slaves/latest") or ""
     )
     view = View(agent_id or None)
     if state:
-        view = view._replace(tasks=_tasks(state), gpus=state.get("resources", {}).get("gpus", 0))
+        view = view._replace(tasks=tasks_in(state), gpus=state.get("resources", {}).get("gpus", 0))
     try:
-        leader, answer = _ask(_master(flags, state), "/api/v1", {"type": "GET_AGENTS"})
+        leader, answer = _ask(master_of(flags, state), "/api/v1", {"type": "GET_AGENTS"})
     except Unanswered as problem:
         return view._replace(silence=str(problem))
     return view._replace(master=leader, listing=parse_listing(answer, view.agent_id))

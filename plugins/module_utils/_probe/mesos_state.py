@@ -19,9 +19,10 @@ from .._rules.mesos_health import crashes_on_reused_task_id
 from .._standalone import mesos_prepare
 from . import mesos_api
 from .activity import task_processes
-from .child import Deadline, Unanswered, run
+from .child import Deadline, Unanswered
 from .files import modified, read, snapshot
 from .host import Reading
+from .journal import read_journal
 from .mesos_checkpoint import read_identity
 from .mesos_layout import read_config
 from .mesos_process import running_flags, started_at
@@ -29,6 +30,7 @@ from .scripts import installable
 
 _SECONDS = 30
 _REGISTRATION_SECONDS = 20
+_CRASH_SECONDS = 7 * 86400
 
 
 def find_crash(log: str) -> Optional[Crash]:
@@ -42,12 +44,7 @@ def find_crash(log: str) -> Optional[Crash]:
 
 def recent_crash(unit: str) -> Optional[Crash]:
     try:
-        return find_crash(
-            run(
-                ["journalctl", "--no-pager", "--output=cat", "--since=-7d", "--lines=50000", "--unit", unit],
-                Deadline(_SECONDS),
-            ).text
-        )
+        return find_crash("\n".join(read_journal(unit, time.time() - _CRASH_SECONDS)))
     except Unanswered:
         return None
 

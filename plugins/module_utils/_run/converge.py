@@ -11,6 +11,7 @@ from .._model.finding import Finding
 from .._model.host import Host
 from .._model.step import Plan, Reboot, Step
 from .._probe.host import Reading, read_host
+from .._probe.progress import judge_progress
 from .._rules.driver import no_gpu
 from .context import Context, present_outlook
 
@@ -80,7 +81,7 @@ class Convergence:
             return Outcome(host, findings=(no_gpu(host),))
         context = Context(present_outlook(host, self._check_mode), self._ignored, self._check_mode)
         plan = self._planner(reading, wanted, context)
-        findings = excused(plan.findings, self._ignored)
+        findings = excused((*judge_progress(), *plan.findings), self._ignored)
         failure = refusal_text(findings)
         return Outcome(host, () if failure else plan.steps, findings, failure, plan.results)
 

@@ -10,6 +10,7 @@ from .._probe.host import Reading
 from .._probe.logs import read_agent_log, read_kernel_log
 from .._probe.mesos_process import running_flags
 from .._probe.mesos_state import recent_crash
+from .._probe.progress import judge_progress
 from .._probe.slurm_state import read_slurm_state
 from .._rules import slurm
 from .._rules.mesos_health import crashes_on_reused_task_id
@@ -37,7 +38,10 @@ def _slurm(reading: Reading) -> Iterator[Optional[Finding]]:
 
 def examine(reading: Reading, hours: float) -> Tuple[List[Finding], Dict[str, str]]:
     """Return findings, and the logs by name."""
-    findings: List[Finding] = []
+    findings = [
+        finding._replace(severity="warning", blocking=False) if finding.blocking else finding
+        for finding in judge_progress()
+    ]
     logs = {"the kernel": read_kernel_log(hours)} if reading.host.gpus else {}
     mesos = reading.host.schedulers.mesos
     for agent in reading.host.schedulers if reading.host.own_gpus else ():

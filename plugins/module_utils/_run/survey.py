@@ -6,6 +6,7 @@ from .._model.finding import Finding
 from .._model.state import Outlook
 from .._model.step import ChangePackages, LoadModules, Plan, Reboot, Step
 from .._probe.host import Reading
+from .._probe.progress import judge_progress
 from .._rules.driver import no_gpu
 from .._rules.health import judge_host
 from .._rules.scheduler import choose_scheduler, judge_expected_gpus
@@ -44,6 +45,7 @@ def survey(
     findings: List[Finding] = judge_expected_gpus(host, expected_gpus)
     if not host.own_gpus:
         return Survey(excused([*findings, no_gpu(host)], ignored))
+    findings += judge_progress()
     enabled = [name for name in PLANNERS if name in wanted and wanted[name].state != "unmanaged"]
     if "cuda_toolkit" in enabled and wanted["cuda_toolkit"].state == "present" and not wanted["cuda_toolkit"].versions:
         enabled.remove("cuda_toolkit")

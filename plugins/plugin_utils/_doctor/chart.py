@@ -48,12 +48,13 @@ def unexamined(name: str, reason: str) -> Chart:
 
 
 def _against_wanted(own: Sequence[Finding], result: Mapping[str, Any]) -> list[Finding]:
+    """A reboot that the change would bring is not owed yet, so that is left to the host's own findings."""
     said = {finding.id for finding in own}
     findings = [
         # That a change must wait for a drain is no fault of the host's.
         finding._replace(severity="warning", blocking=False) if finding.id == "gpu-busy" else finding
         for finding in map(Finding.from_dict, result["plan_findings"])
-        if finding.severity != "info" and (finding.blocking or finding.id not in said)
+        if finding.severity != "info" and (finding.blocking or finding.id not in {*said, "reboot-required"})
     ]
     steps = result["steps"]
     if steps and not any(finding.blocking for finding in findings):

@@ -83,12 +83,16 @@ def _message(hit: Hit, hits: Sequence[Hit], host: Host | None) -> Message | None
     return message._replace(causes=causes) if causes else None
 
 
-def _suspects(hits: Sequence[Hit], host: Host | None, seen: dict[str, bool | None]) -> dict[str, _Suspect]:
+def _suspects(
+    hits: Sequence[Hit], host: Host | None, seen: dict[str, bool | None], only_present: bool
+) -> dict[str, _Suspect]:
     context = [hit for hit in hits if hit.wording in (*messages.CONTEXT, messages.ADAPTER_FAILED)]
     meanings = [(hit, message) for hit in hits if (message := _message(hit, context, host))]
     stated = {message.causes[0] for _, message in meanings if len(message.causes) == 1}
     suspects: dict[str, _Suspect] = {}
     for hit, (causes, may_be_harmless) in meanings:
+        if only_present and seen[causes[0]] is False and not any(map(seen.get, causes)):
+            continue  # its usual cause is over, which is no reason to suspect a rarer one
         # A cause that another line states, or that the facts show, explains the message; the rest are dropped.
         left = (
             [id for id in causes if id in stated]
@@ -151,7 +155,7 @@ def explain(log: str | bytes, host: Host | None = None, only_present: bool = Fal
         return []
     own = {finding.id: finding for finding in reversed(judge_host(host))} if host else {}
     seen = {id: seen_in(host, set(own), id) for id in CAUSES} if host else {}
-    suspects = _suspects(hits, host, seen)
+    suspects = _suspects(hits, host, seen, only_present)
     ranked = sorted(suspects, key=lambda id: (not suspects[id].leads, -sum(suspects[id].weights.values())))
     if only_present:
         ranked = [

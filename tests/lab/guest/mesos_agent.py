@@ -6,6 +6,7 @@ It behaves as the release named in /etc/lab/mesos-version.
 import ctypes
 import json
 import os
+import signal
 import socket
 import struct
 import sys
@@ -109,11 +110,16 @@ def _keep_registering(master: str, registration: dict[str, Any]) -> None:
     # There is no ZooKeeper here: its host is taken to be the leader, on the usual port.
     leader = master[5:].split(":")[0] + ":5050" if master.startswith("zk://") else master.replace(":5052", ":5050")
     headers = {"Content-Type": "application/json"}
-    request = urllib.request.Request(f"http://{leader}/lab/register", json.dumps(registration).encode(), headers)
     while True:
+        body = json.dumps(registration | {"tasks": len(mesos_tasks.running())}).encode()
+        request, order = urllib.request.Request(f"http://{leader}/lab/register", body, headers), b""
         if not Path("/etc/lab/faults/agent-cannot-register").exists():
-            with suppress(OSError):
-                urllib.request.urlopen(request, timeout=2).close()
+            with suppress(OSError), urllib.request.urlopen(request, timeout=2) as answer:
+                order = answer.read()
+        for task in mesos_tasks.running().values() if order else ():
+            os.killpg(task["pid"], signal.SIGKILL)
+        if order == b"shut down":
+            os._exit(0)
         time.sleep(0.5)
 
 
@@ -150,6 +156,12 @@ def main() -> None:
     hostname, port = socket.gethostname(), int(flags.get("port", 5051))
     listener = server(flags.get("ip", ""), port, route)
     pid = f"slave(1)@{socket.gethostbyname(hostname)}:{port}"
-    registration = {"id": agent_id, "hostname": hostname, "pid": pid, "scalars": identity.scalars}
+    registration = {
+        "id": agent_id,
+        "hostname": hostname,
+        "pid": pid,
+        "scalars": identity.scalars,
+        "started": time.time_ns(),
+    }
     threading.Thread(target=_keep_registering, args=(flags["master"], registration), daemon=True).start()
     listener.serve_forever()

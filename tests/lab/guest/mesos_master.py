@@ -4,44 +4,74 @@ import time
 from typing import Any
 
 from .mesos_http import Answer
+from .mesos_maintenance import Maintenance
 from .mesos_scheduler import Framework
 
 _PATIENCE = 1.5
+_AGENT_CALLS = ("DEACTIVATE_AGENT", "REACTIVATE_AGENT", "DRAIN_AGENT")
 
 
 class Master:
     def __init__(self) -> None:
         self.agents: dict[str, dict[str, Any]] = {}
         self.deactivated: set[str] = set()
+        self.draining: set[str] = set()
         self.frameworks: dict[str, Framework] = {}
+        self.maintenance = Maintenance()
+
+    def _listing(self) -> list[dict[str, Any]]:
+        return list(map(self._describe, list(self.agents.values())))
+
+    def _register(self, agent: dict[str, Any]) -> Answer:
+        """The answer is what the agent must do."""
+        if _machine(agent) in self.maintenance.down:
+            self.agents.pop(agent["pid"], None)
+            return 200, "shut down"
+        self.agents[agent["pid"]] = agent | {"seen": time.monotonic()}
+        return 200, "kill" if agent["id"] in self.draining else ""
 
     def route(self, path: str, body: Any) -> Answer:
+        path = path.removeprefix("/master")
         if path == "/lab/register":
-            self.agents[body["pid"]] = body | {"seen": time.monotonic()}
-            return 200, ""
+            return self._register(body)
+        if path == "/version":
+            return 200, {"version": "1.11.0"}
+        if path.startswith(("/maintenance/", "/machine/")):
+            return self.maintenance.route(path, body)
         if path == "/api/v1/scheduler" and body["type"] == "SUBSCRIBE":
-            framework = Framework(body["subscribe"]["framework_info"], list(map(self._describe, self.agents.values())))
+            framework = Framework(body["subscribe"]["framework_info"], self._listing)
             self.frameworks[framework.id] = framework
             return 200, framework.events()
         if path == "/api/v1/scheduler":
             return self.frameworks[body["framework_id"]["value"]].call(body)
-        if path not in ("/api/v1", "/master/api/v1") or body is None:
+        if path != "/api/v1" or body is None:
             return 404, ""
         if body.get("type") == "GET_AGENTS":
-            return 200, {
-                "type": "GET_AGENTS",
-                "get_agents": {"agents": list(map(self._describe, self.agents.values()))},
-            }
-        if body.get("type") in ("DEACTIVATE_AGENT", "REACTIVATE_AGENT"):
-            return self._switch(body[body["type"].lower()]["agent_id"]["value"], body["type"] == "DEACTIVATE_AGENT")
+            return 200, {"type": "GET_AGENTS", "get_agents": {"agents": self._listing()}}
+        if body.get("type") in _AGENT_CALLS:
+            return self._switch(body["type"], body[body["type"].lower()])
         return 400, "Failed to validate master::Call: Expecting 'type' to be present"
 
-    def _switch(self, agent_id: str, off: bool) -> Answer:
-        if all(agent["id"] != agent_id for agent in self.agents.values()):
+    def _switch(self, kind: str, details: dict[str, Any]) -> Answer:
+        agent_id = details["agent_id"]["value"]
+        agent = next((agent for agent in list(self.agents.values()) if agent["id"] == agent_id), None)
+        if isinstance(details.get("max_grace_period"), str):
+            return (
+                400,
+                "Failed to convert JSON into Call protobuf: Not expecting a JSON string for field 'max_grace_period'",
+            )
+        if not agent:
             return 400, "Unknown agent"
-        if not off and agent_id not in self.deactivated:
+        if kind != "REACTIVATE_AGENT":
+            self.deactivated.add(agent_id)
+            self.draining.update([agent_id] if kind == "DRAIN_AGENT" else [])
+        elif agent_id not in self.deactivated:
             return 400, "Agent is not deactivated"
-        (self.deactivated.add if off else self.deactivated.remove)(agent_id)
+        elif agent_id in self.draining and agent["tasks"]:
+            return 400, "Agent is still in the DRAINING state"
+        else:
+            self.deactivated.remove(agent_id)
+            self.draining.discard(agent_id)
         return 200, ""
 
     def _describe(self, agent: dict[str, Any]) -> dict[str, Any]:
@@ -58,5 +88,11 @@ class Master:
             "deactivated": deactivated,
             "version": "1.11.0",
             "pid": agent["pid"],
+            "registered_time": {"nanoseconds": agent["started"]},
             "total_resources": resources,
+            **({"allocated_resources": resources[:1]} if agent["tasks"] else {}),
         }
+
+
+def _machine(agent: dict[str, Any]) -> dict[str, str]:
+    return {"hostname": agent["hostname"], "ip": agent["pid"].partition("@")[2].partition(":")[0]}

@@ -5,7 +5,7 @@ import queue
 import threading
 import urllib.request
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .mesos_http import Answer
@@ -24,20 +24,27 @@ def _post(agent: dict[str, Any], path: str, body: object) -> Event:
 
 
 class Framework:
-    def __init__(self, info: dict[str, Any], agents: list[dict[str, Any]]) -> None:
+    def __init__(self, info: dict[str, Any], listing: Callable[[], list[dict[str, Any]]]) -> None:
         self.id = f"{uuid.uuid4()}-0000"
         self._info = info
         self._events: queue.Queue[Event | None] = queue.Queue()
         self._events.put({"type": "SUBSCRIBED", "subscribed": {"framework_id": {"value": self.id}}})
-        takes_gpus = {"type": "GPU_RESOURCES"} in info.get("capabilities", [])
-        has_gpus = {a["pid"] for a in agents for resource in a["total_resources"] if resource["name"] == "gpus"}
-        self._agents = {
-            a["agent_info"]["id"]["value"]: a
-            for a in agents
-            if a["active"] and (takes_gpus or a["pid"] not in has_gpus)
+        self._listing = listing
+        self._agents: dict[str, dict[str, Any]] = {}
+        self._offer_new_agents()
+
+    def _active(self) -> dict[str, dict[str, Any]]:
+        takes_gpus = {"type": "GPU_RESOURCES"} in self._info.get("capabilities", [])
+        return {
+            agent["agent_info"]["id"]["value"]: agent
+            for agent in self._listing()
+            if agent["active"] and (takes_gpus or all(item["name"] != "gpus" for item in agent["total_resources"]))
         }
-        for agent_id in self._agents:
-            self._offer(agent_id)
+
+    def _offer_new_agents(self) -> None:
+        for agent_id, agent in self._active().items():
+            if self._agents.setdefault(agent_id, agent) is agent:
+                self._offer(agent_id)
 
     def _offer(self, agent_id: str) -> None:
         usable = [r for r in self._agents[agent_id]["total_resources"] if r["role"] in ("*", self._info.get("role"))]
@@ -48,8 +55,9 @@ class Framework:
     def events(self) -> Iterator[Event]:
         while True:
             try:
-                event = self._events.get(timeout=5)
+                event = self._events.get(timeout=2)
             except queue.Empty:
+                self._offer_new_agents()
                 event = {"type": "HEARTBEAT"}
             if event is None:
                 return
@@ -59,7 +67,13 @@ class Framework:
         agent = self._agents[task["agent_id"]["value"]]
         launch = {"task": task, "framework": self.id, "checkpoint": self._info.get("checkpoint", False)}
         for path in ("/lab/launch", "/lab/wait"):
-            status = _post(agent, path, launch) | {
+            is_rescinded = path == "/lab/launch" and task["agent_id"]["value"] not in self._active()
+            answer = (
+                {"state": "TASK_LOST", "message": "The offer is no longer valid"}
+                if is_rescinded
+                else _post(agent, path, launch)
+            )
+            status = answer | {
                 "task_id": task["task_id"],
                 "agent_id": task["agent_id"],
                 "uuid": "AA==",

@@ -49,7 +49,10 @@ def test_restarts(case, tmp_path):
 def test_the_master_answers_as_recorded(exchanges):
     agent_id = exchanges["deactivate"]["request"]["body"]["deactivate_agent"]["agent_id"]["value"]
     master = Master()
-    master.route("/lab/register", {"id": agent_id, "hostname": "gpu01", "pid": "p", "scalars": {"gpus(*)": 4}})
+    master.route(
+        "/lab/register",
+        {"id": agent_id, "hostname": "gpu01", "pid": "p", "scalars": {"gpus(*)": 4}, "started": 1, "tasks": 0},
+    )
     for name in (
         "get_agents_before_drain",
         "reactivate_when_active",
@@ -57,11 +60,20 @@ def test_the_master_answers_as_recorded(exchanges):
         "deactivate",
         "get_agents_deactivated_task_still_running",
         "reactivate",
+        "drain_unknown_agent",
+        "drain_grace_as_string",
+        "drain",
+        "machine_down_without_schedule",
+        "maintenance_schedule",
+        "machine_down",
+        "maintenance_status_down",
+        "machine_up",
+        "maintenance_schedule_after_up",
     ):
         recorded = exchanges[name]
-        status, answer = master.route(recorded["request"]["path"], recorded["request"]["body"])
+        status, answer = master.route(recorded["request"]["path"], recorded["request"].get("body"))
         assert status == recorded["status"]
-        if isinstance(answer, dict):
+        if "get_agents" in answer:
             assert parse_listing(answer, agent_id) == parse_listing(recorded["body"], agent_id) is not None
         else:
             assert answer == recorded["body"]

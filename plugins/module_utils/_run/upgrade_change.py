@@ -1,0 +1,144 @@
+"""What an upgrade does to a drained host: change it, verify it, or take it back."""
+
+import os
+from typing import Any, Dict, Mapping, Optional, Sequence
+
+from .._apply.files import change_files
+from .._apply.packages import install_stored
+from .._apply.shell import attempt, check, tail
+from .._catalog import paths
+from .._catalog.services import HELPER_UNITS
+from .._model.error import FleetError
+from .._model.host import Host
+from .._model.package import Access
+from .._model.progress import Progress
+from .._model.step import ChangeFile, Plan, Reboot
+from .._model.version import DriverRequest
+from .._model.wanted import Present
+from .._plan.driver import plan_return
+from .._probe.cuda import cuda_error
+from .._probe.devices import read_uvm_major
+from .._probe.files import snapshot
+from .._probe.host import Reading, read_host
+from .._probe.module_state import read_module_state
+from .._probe.packages import manager_of
+from .._probe.platform import read_platform
+from .._rules.driver import Target
+from .._rules.upgrade import judge_result
+from .context import Context
+from .converge import PROBE_SECONDS, Convergence, Planner
+from .survey import PLANNERS
+from .upgrade_prepare import NEW, OLD
+
+_OPTION_FILES = (paths.DRIVER_OPTIONS, paths.DEVICE_OPTIONS)
+_HOLD = (
+    f"{paths.HEADER}# An upgrade has not verified this host yet, "
+    "so the agent must not start.\n[Unit]\nConditionPathExists=!/\n"
+)
+Wanted = Mapping[str, Any]
+
+
+def hold(units: Sequence[str], is_held: bool) -> None:
+    """The hold outlasts a reboot, which a Mesos drain may not: an agent with a new id is active at once."""
+    files = snapshot(paths.UPGRADE_HOLD.format(unit=unit) for unit in units)
+    text = _HOLD if is_held else None
+    change_files(ChangeFile(path, None, text) for path in files if files[path] != text)
+    if any(old != text for old in files.values()):
+        check(["systemctl", "daemon-reload"])
+
+
+def files_to_restore() -> Dict[str, Optional[str]]:
+    pins = paths.pin_file(manager_of(read_platform()), "driver")
+    files = snapshot((pins, paths.DNF_STREAM, paths.FABRIC_MODULES, *_OPTION_FILES))
+    # The versionlock plugin stops every dnf command if its list is missing.
+    return {**files, pins: files[pins] or ""} if pins == paths.DNF_LOCKS else files
+
+
+def converge(planner: Planner, wanted: Any, ignored: Sequence[str]) -> bool:
+    """Return whether it waits for a reboot that is allowed."""
+    outcome = Convergence(planner, lambda _: wanted, (*ignored, "upgrade-in-progress"), False).run(None)
+    owed = next(
+        (finding for finding in outcome.findings if finding.id == "reboot-required" and finding.severity != "info"),
+        None,
+    )
+    if outcome.failure or owed:
+        raise FleetError(outcome.failure or str(owed))
+    return any(isinstance(step.action, Reboot) for step in outcome.steps)
+
+
+def _install(progress: Progress, side: str, wanted: Wanted) -> None:
+    if side in progress.packages:
+        timeout = wanted["driver"].repository.lock_timeout if "driver" in wanted else 600
+        access = Access(manager_of(read_platform()), lock_timeout=timeout)
+        install_stored(access, NEW if side == "new" else OLD, **progress.packages[side])
+
+
+def go_forward(progress: Progress, wanted: Wanted, ignored: Sequence[str], may_reboot: bool) -> bool:
+    """Return whether a reboot must come first."""
+    change_files(ChangeFile(path, None, text) for path, text in progress.new_files.items())
+    _install(progress, "new", wanted)
+    for name in (name for name in ("driver", "devices") if name in wanted):
+        given = wanted[name]._replace(allow_reboot=wanted[name].allow_reboot and may_reboot)
+        if name == "driver" and "new" in progress.packages:
+            given = given._replace(version=DriverRequest(progress.target["driver"]), update=False)
+        if converge(PLANNERS[name], given, ignored):
+            return True
+    return False
+
+
+def go_back(progress: Progress, wanted: Wanted, may_reboot: bool) -> bool:
+    """Return whether a reboot must come first."""
+    before = progress.before
+    if not before["driver"]:
+        raise FleetError("It had no driver to go back to.")
+    now = snapshot(progress.old_files)
+    changed = [path for path, text in progress.old_files.items() if now[path] != text]
+    if set(changed) & set(_OPTION_FILES):
+        # A module that would not unload still has the earlier options.
+        is_reloaded = os.path.isdir("/sys/module/nvidia") and not os.path.exists(paths.UNLOAD_FAILED)
+        had_options = any(
+            "options nvidia" in (side[path] or "") for side in (now, progress.old_files) for path in _OPTION_FILES
+        )
+        change_files(
+            [
+                ChangeFile(
+                    paths.RELOAD_OWED,
+                    None,
+                    "A rollback changed the options.\n" if is_reloaded and had_options else None,
+                )
+            ]
+        )
+    change_files(ChangeFile(path, None, progress.old_files[path]) for path in changed)
+    _install(progress, "old", wanted)
+
+    def planner(reading: Reading, _: Any, __: Context) -> Plan:
+        allowed = may_reboot and "driver" in wanted and wanted["driver"].allow_reboot
+        return plan_return(
+            reading.host, read_module_state(reading), Target(before["driver"], before["kernel_module"]), allowed
+        )
+
+    if converge(planner, Present(), ()):
+        return True
+    for unit in (unit for unit in HELPER_UNITS if unit in before["units"]):
+        attempt(["systemctl", "restart", unit])
+    return False
+
+
+def verify(progress: Progress, version: Optional[str], command: Optional[str], timeout: int) -> Host:
+    error = (
+        cuda_error(PROBE_SECONDS)
+        if progress.before["nvml_answered"] or read_host(PROBE_SECONDS).host.nvml_answered
+        else ""
+    )
+    host = read_host(PROBE_SECONDS).host
+    problem = judge_result(host, progress.before, version, read_uvm_major(), error)
+    if problem:
+        raise FleetError(problem)
+    output = (
+        attempt(["env", f"GPUFLEET_DRIVER_VERSION={version}", "sh", "-c", command], timeout=timeout)
+        if command
+        else None
+    )
+    if output and output.status:
+        raise FleetError(f"gpu_upgrade_verify_command ended with status {output.status}: {tail(output.text, 5)}")
+    return host

@@ -1,0 +1,88 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+DOCUMENTATION = r"""
+module: _upgrade
+short_description: One step of a host's upgrade
+description:
+  - Private. For the playbook C(upgrade), whose action fills the options in.
+options:
+  step:
+    description: The step.
+    type: str
+    required: true
+  wanted:
+    description: The parameters of M(gpufleet.nvidia.plan_info).
+    type: dict
+    default: {}
+  masters:
+    description: How to reach the Mesos masters, as for M(gpufleet.nvidia.mesos_drain).
+    type: dict
+    default: {}
+  settings:
+    description: The upgrade's variables, who runs it, and the step's own arguments.
+    type: dict
+    default: {}
+author: The gpufleet.nvidia maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Plan the host
+  gpufleet.nvidia._upgrade:
+    step: plan
+"""
+
+RETURN = r"""
+"""
+
+from typing import Any, Dict
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._interface import report
+from ..module_utils._interface.drain import master_access
+from ..module_utils._interface.specs import HOST_SPEC, MASTER_SPEC
+from ..module_utils._interface.survey import parse_host
+from ..module_utils._interface.wanted import validated_by
+from ..module_utils._model.error import FleetError
+from ..module_utils._run.converge import read_for_planning
+from ..module_utils._run.upgrade import Upgrade
+from ..module_utils._run.upgrade_record import Record, Taken
+
+
+def _run(module: AnsibleModule) -> Dict[str, Any]:
+    step, settings = module.params["step"], module.params["settings"]
+    record = Record(settings["owner"], settings["lease"], settings["takes_from"])
+    if step != "plan" and record.exists:
+        record.renew()
+    elif step not in ("plan", "release"):
+        raise FleetError("Another run has dealt with this host meanwhile.")
+    if step in ("release", "finish"):
+        (record.release if step == "release" else record.clear)()
+        return {"ansible_facts": {"ansible_nvidia": report.facts(read_for_planning().host)}}
+    reading, params = read_for_planning(), validated_by(HOST_SPEC, "gpu_host", module.params["wanted"])
+    wanted, ignored = parse_host(module, params, reading)
+    access = master_access(validated_by(MASTER_SPEC, "mesos_drain", module.params["masters"]))
+    settings = {**settings, **params, "ignore_findings": ignored, "check_mode": module.check_mode}
+    result: Dict[str, Any] = getattr(Upgrade(record, reading, wanted, settings, access), step)()
+    return result
+
+
+def main() -> None:
+    spec = {name: {"type": "dict", "default": {}} for name in ("wanted", "masters", "settings")}
+    # The options hold a password, so they must not reach the host's syslog.
+    module = AnsibleModule(
+        argument_spec={"step": {"type": "str", "required": True}, **spec}, supports_check_mode=True, no_log=True
+    )
+    try:
+        module.exit_json(answer=_run(module))
+    except Taken as taken:
+        module.exit_json(taken=taken.details)
+    except FleetError as problem:
+        module.fail_json(msg=str(problem))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,113 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+DOCUMENTATION = r"""
+module: mesos_drain
+short_description: Take a Mesos agent out of service, or put it back
+description:
+  - Deactivates this host's agent and lets its tasks finish. With O(kill) it is drained, which kills them.
+  - Before Mesos 1.9 it opens a maintenance window, keeping all others, and takes the machine down once it is empty.
+  - The calls go from this host to the leading master. Credentials go only to O(masters), or to the master in the
+    agent's flags.
+extends_documentation_fragment:
+  - gpufleet.nvidia._component.drain
+options:
+  grace:
+    description:
+      - The most seconds that a killed task is given.
+    type: int
+    default: 60
+  masters:
+    description:
+      - Every master, as HOST:PORT or as a URL. Unset, the one that the agent knows.
+    type: list
+    elements: str
+    default: []
+  username:
+    description:
+      - The principal for HTTP Basic authentication.
+    type: str
+  password:
+    description:
+      - Its secret.
+    type: str
+  ca_path:
+    description:
+      - A file on this host with the authorities that sign the masters' certificates. It makes https the default.
+    type: path
+  validate_certs:
+    description:
+      - Whether to check those certificates.
+    type: bool
+    default: true
+  client_cert:
+    description:
+      - A certificate on this host to present to the masters.
+    type: path
+  client_key:
+    description:
+      - The file with its key.
+    type: path
+  election_timeout:
+    description:
+      - Seconds to keep trying while no master leads.
+    type: int
+    default: 60
+author: The gpufleet.nvidia maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Let the tasks finish
+  gpufleet.nvidia.mesos_drain:
+    masters: [https://master1:5050, https://master2:5050]
+    username: ops
+    password: "{{ vault_mesos_secret }}"
+"""
+
+RETURN = r"""
+node:
+  description: What the scheduler calls this host.
+  returned: success
+  type: str
+drained:
+  description: Whether it takes no new work.
+  returned: success
+  type: bool
+ours:
+  description: Whether that drain is this collection's.
+  returned: success
+  type: bool
+work:
+  description: What still runs.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._apply.drain import Drain
+from ..module_utils._apply.drain_mesos import mesos_drain
+from ..module_utils._interface.drain import master_access, run_drain_module
+from ..module_utils._interface.specs import DRAIN_SPEC, MASTER_SPEC
+from ..module_utils._model.error import FleetError
+from ..module_utils._probe.host import read_host
+
+
+def main() -> None:
+    spec = {**DRAIN_SPEC, **MASTER_SPEC, "grace": {"type": "int", "default": 60}}
+    module = AnsibleModule(argument_spec=spec, supports_check_mode=True)
+
+    def make() -> Drain:
+        mesos = read_host(10).host.schedulers.mesos
+        if not mesos or not mesos.unit:
+            raise FleetError("No Mesos agent is installed on this host.")
+        return mesos_drain(mesos, master_access(module.params))
+
+    run_drain_module(module, make)
+
+
+if __name__ == "__main__":
+    main()

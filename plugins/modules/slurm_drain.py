@@ -1,0 +1,64 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the gpufleet.nvidia maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+DOCUMENTATION = r"""
+module: slurm_drain
+short_description: Take a Slurm node out of service, or put it back
+description:
+  - Drains this host's node with C(scontrol), and lets its jobs finish. With O(kill), jobs that allow it are requeued.
+  - The reason starts with C(gpufleet:), which marks the drain as this collection's.
+extends_documentation_fragment:
+  - gpufleet.nvidia._component.drain
+options:
+  reason:
+    description:
+      - What C(sinfo -R) shows.
+    type: str
+    default: maintenance
+author: The gpufleet.nvidia maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Let the jobs finish
+  gpufleet.nvidia.slurm_drain:
+    reason: new fans
+"""
+
+RETURN = r"""
+node:
+  description: What the scheduler calls this host.
+  returned: success
+  type: str
+drained:
+  description: Whether it takes no new work.
+  returned: success
+  type: bool
+ours:
+  description: Whether that drain is this collection's.
+  returned: success
+  type: bool
+work:
+  description: What still runs.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._apply.drain_slurm import SlurmDrain
+from ..module_utils._interface.drain import run_drain_module
+from ..module_utils._interface.specs import DRAIN_SPEC
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={**DRAIN_SPEC, "reason": {"type": "str", "default": "maintenance"}}, supports_check_mode=True
+    )
+    run_drain_module(module, lambda: SlurmDrain(module.params["reason"] or "maintenance"))
+
+
+if __name__ == "__main__":
+    main()
