@@ -1,6 +1,7 @@
 # Each target sets up what it needs. The lab needs root, and asks for it with sudo.
 PYTHON ?= python3
 NAME = default
+LEANING := inventory or doctor or playbooks or bad_canary or second_operator or site_written or ordinary_user
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/installed
 
@@ -10,11 +11,11 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.collections
 export LC_ALL := C.UTF-8
 
 # Without sudo the lab says itself why it cannot start. Root must not leave files in the clone.
-KEPT := PYTHONPATH,ANSIBLE_COLLECTIONS_PATH,LC_ALL,MESOS_PREFIX,GPUFLEET_LAB_CACHE,GPUFLEET_LAB_MIRROR,GPUFLEET_LAB_ANSIBLE,http_proxy,https_proxy
+KEPT := PYTHONPATH,ANSIBLE_COLLECTIONS_PATH,LC_ALL,MESOS_PREFIX,GPUFLEET_LAB_CACHE,GPUFLEET_LAB_MIRROR,GPUFLEET_LAB_ANSIBLE,GPUFLEET_LAB_PYTHON,http_proxy,https_proxy
 SUDO := $(if $(filter 0,$(shell id -u)),,$(shell command -v sudo))
 AS_ROOT := $(if $(SUDO),$(SUDO) --preserve-env=$(KEPT) )env PATH="$(PATH)" PYTHONDONTWRITEBYTECODE=1
 
-.PHONY: run sample test check lint unit controller hosts scenario setup lab docs lock clean
+.PHONY: run sample test check lint unit controller hosts scenario sanity compat bench setup lab docs lock clean
 .NOTPARALLEL:
 
 ifdef INVENTORY
@@ -31,8 +32,7 @@ sample: $(INSTALLED)
 	@scripts/sample $(ARGS)
 
 test: check controller hosts
-	$(MAKE) --no-print-directory scenario NAME=default
-	$(MAKE) --no-print-directory scenario NAME=mesos
+	set -e; for name in default mesos slurm containers; do $(MAKE) --no-print-directory scenario NAME=$$name; done
 
 check: lint unit
 
@@ -62,6 +62,20 @@ hosts: lab
 scenario: lab
 	@obstacle=$$(python -m lab obstacle $(NAME)) && if [ -n "$$obstacle" ]; then echo "SKIPPED: $$obstacle"; \
 	else $(AS_ROOT) molecule --base-config .config/molecule/config.yml test --scenario-name $(NAME); fi
+
+sanity: $(INSTALLED)
+	@scripts/install-packages git
+	scripts/sanity $(ARGS)
+
+# The oldest and the newest ansible-core, on the tests that lean most on Ansible itself.
+compat: lab .venv/collections
+	set -e; for core in "2.16 3.12 3.11 3.10" "2.22 3.15 3.14 3.13"; do \
+		GPUFLEET_LAB_ANSIBLE=$$(scripts/other-ansible $$core); export GPUFLEET_LAB_ANSIBLE; \
+		$(MAKE) --no-print-directory controller hosts ARGS="-k '$(LEANING)'"; \
+	done
+
+bench: lab .venv/collections
+	$(AS_ROOT) python -m bench $(if $(NVIDIA_ROLE),--nvidia-role "$(NVIDIA_ROLE)") $(ARGS)
 
 lab: setup
 	@$(AS_ROOT) python -m lab prepare

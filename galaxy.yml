@@ -14,6 +14,7 @@ build_ignore:
   - ".*"
   - "*.tar.gz"
   - Makefile
+  - bench.json
   - gpufleet-report
   - molecule
   - pyproject.toml

@@ -12,7 +12,3 @@
     - name: Bring the host to the wanted state
       ansible.builtin.import_role:
         name: gpufleet.nvidia.gpu_host
-
-    - name: Refresh the cached facts
-      gpufleet.nvidia.gpu_facts:
-      when: gpu_host_plan.roles is truthy and not ansible_check_mode

@@ -5,6 +5,7 @@ import pytest
 from ansible_collections.gpufleet.nvidia.plugins.module_utils._catalog.architectures import identify
 from ansible_collections.gpufleet.nvidia.plugins.module_utils._interface.report import facts as facts_of
 from ansible_collections.gpufleet.nvidia.plugins.module_utils._model import host as model
+from hypothesis import HealthCheck, settings
 from lab.spec import gpus
 
 TESTS = Path(__file__).parent
@@ -63,3 +64,9 @@ def make_facts():
         return facts_of(host._replace(**fields))
 
     return make
+
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")

@@ -24,6 +24,7 @@ from ansible.utils.display import Display
 from ..module_utils._model.error import FleetError
 from ..plugin_utils._nvidia_role import WITHOUT_EFFECT
 from ..plugin_utils._role_options import host_options, role_options
+from ..plugin_utils._spelling import misspelt
 from ..plugin_utils._variables import variables_of
 
 
@@ -33,6 +34,8 @@ class LookupModule(LookupBase):
         variable = variables_of(self._templar, known)
         for name in filter(known.__contains__, WITHOUT_EFFECT):
             Display().warning(f"{name} has no effect in gpufleet.nvidia; see its docs/migrating.md.")
+        for text in misspelt(known):
+            Display().warning(text)
         try:
             return [host_options(variable) if term == "plan_info" else role_options(term, variable) for term in terms]
         except FleetError as problem:

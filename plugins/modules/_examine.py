@@ -36,6 +36,7 @@ from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import _compile_once  # noqa: F401
 from ..module_utils._interface import report, steps
 from ..module_utils._interface.specs import HOST_SPEC
 from ..module_utils._interface.survey import survey_host
@@ -43,8 +44,8 @@ from ..module_utils._interface.wanted import validated_by
 from ..module_utils._model.error import FleetError
 from ..module_utils._model.finding import error
 from ..module_utils._probe.host import Reading, read_host
-from ..module_utils._run.converge import read_for_planning
 from ..module_utils._run.examine import examine
+from ..module_utils._run.planning import read_for_planning
 
 
 def _plan(module: AnsibleModule, reading: Reading) -> Dict[str, Any]:

@@ -41,13 +41,14 @@ from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import _compile_once  # noqa: F401
 from ..module_utils._interface import report
 from ..module_utils._interface.drain import master_access
 from ..module_utils._interface.specs import HOST_SPEC, MASTER_SPEC
 from ..module_utils._interface.survey import parse_host
 from ..module_utils._interface.wanted import validated_by
 from ..module_utils._model.error import FleetError
-from ..module_utils._run.converge import read_for_planning
+from ..module_utils._run.planning import read_for_planning
 from ..module_utils._run.upgrade import Upgrade
 from ..module_utils._run.upgrade_record import Record, Taken
 

@@ -96,11 +96,12 @@ driver_version:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import _compile_once  # noqa: F401
 from ..module_utils._interface import report, steps
 from ..module_utils._interface.specs import HOST_SPEC, ROLES
 from ..module_utils._interface.survey import survey_host
 from ..module_utils._model.error import FleetError
-from ..module_utils._run.converge import read_for_planning, refusal_text
+from ..module_utils._run.planning import read_for_planning, refusal_text
 
 
 def main() -> None:

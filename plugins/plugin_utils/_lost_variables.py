@@ -10,6 +10,8 @@ from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.utils.display import Display
 
+from ._spelling import PREFIXES
+
 # A play reads these before it has hosts.
 EXTRA_ONLY = (
     "target",
@@ -18,18 +20,6 @@ EXTRA_ONLY = (
     "gpu_upgrade_max_unavailable",
     "gpu_doctor_cached",
     "gpu_doctor_log",
-)
-_PREFIXES = (
-    "gpu_host_",
-    "nvidia_driver_",
-    "cuda_toolkit_",
-    "gpu_devices_",
-    "mesos_agent_",
-    "mesos_drain_",
-    "slurm_node_",
-    "gpu_containers_",
-    "gpu_upgrade_",
-    "gpu_doctor_",
 )
 
 
@@ -64,7 +54,7 @@ def unloaded(loader: DataLoader, folder: Path, variables: Mapping[str, Any], ext
             )
             continue
         names = (
-            [n for n in content if str(n).startswith(_PREFIXES) or n in EXTRA_ONLY]
+            [n for n in content if str(n).startswith(PREFIXES) or n in EXTRA_ONLY]
             if isinstance(content, Mapping)
             else []
         )

@@ -1,11 +1,13 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import ansible_runner
 import pytest
-from lab import play
+from lab import play, switch, vendors
 from lab.machine import PROJECT, run
 from lab.spec import Mesos
 
@@ -94,3 +96,46 @@ def test_the_installed_collection_converges(boot, fleet, tmp_path, source):
     result = play.playbook("-i", fleet.inventory, "gpufleet.nvidia.converge", environment=path, cwd=tmp_path)
     assert result.status == 0, result.output
     assert machine.run("systemctl is-active mesos-agent") == "active"
+
+
+def test_ansible_runner_converges(boot, fleet, tmp_path):
+    machine = boot(driver="newer")
+    programs = os.environ.get("GPUFLEET_LAB_ANSIBLE") or Path(sys.executable).parent
+    variables = {"ANSIBLE_COLLECTIONS_PATH": str(PROJECT / ".collections"), "PATH": f"{programs}:{os.environ['PATH']}"}
+    job = ansible_runner.run(
+        private_data_dir=str(tmp_path),
+        playbook="gpufleet.nvidia.converge",
+        inventory=str(fleet.inventory),
+        envvars=variables,
+        quiet=True,
+    )
+    assert (job.status, list(job.stats["changed"])) == ("successful", ["host"]), job.stdout.read()
+    assert machine.facts()["driver"]["pinned"]
+
+
+def test_ansible_pull_converges(boot, tmp_path):
+    machine = boot(suite="trixie", ansible=True)
+    run(GALAXY, "collection", "build", PROJECT, "--output-path", tmp_path)
+    machine.host.put("/srv/collection.tar.gz", next(tmp_path.glob("*.tar.gz")).read_bytes())
+    machine.write("/srv/site/local.yml", "- ansible.builtin.import_playbook: gpufleet.nvidia.converge\n")
+    machine.write("/srv/site/hosts.ini", "host\n")
+    variables = {
+        "nvidia_driver_version": "595",
+        "nvidia_driver_repository_url": switch.MIRROR + "/{distro}/{arch}",
+        "nvidia_driver_repository_fingerprint": vendors.fingerprint(),
+    }
+    machine.write("/srv/site/group_vars/all.json", json.dumps(variables))
+    machine.run("""
+        export LC_ALL=C.UTF-8; ansible-galaxy collection install /srv/collection.tar.gz
+        cd /srv/site; git init -q; git add .; git -c user.name=t -c user.email=t@example.org commit -qm t
+        ansible-pull --url /srv/site --inventory hosts.ini
+    """)
+    assert machine.read("/sys/module/nvidia/version").startswith("595.")
+
+
+def test_a_misspelt_variable_is_named(boot):
+    output = boot(gpus=()).converge(nvidia_driver_verison="580", mesos_agent_our_own_setting=1).output
+    assert ("Did you mean nvidia_driver_version?" in " ".join(output.split()), "our_own_setting" in output) == (
+        True,
+        False,
+    )

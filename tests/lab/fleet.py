@@ -1,6 +1,7 @@
 """A named set of hosts on a private bridge that has no route out."""
 
 import json
+import os
 import shlex
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,6 +16,7 @@ from .provision import provision
 from .spec import KERNEL, HostSpec
 
 SUBNET = switch.ADDRESS.rpartition(".")[0]
+_PYTHON = os.environ.get("GPUFLEET_LAB_PYTHON")  # the prefix of another Python for the modules to run on
 _SSH_OPTIONS = (
     "StrictHostKeyChecking=no UserKnownHostsFile=/dev/null LogLevel=error BatchMode=yes ConnectTimeout=3 "
     "ControlMaster=auto ControlPersist=60 ServerAliveInterval=5 ServerAliveCountMax=6 IdentitiesOnly=yes"
@@ -64,6 +66,10 @@ class Fleet:
                 host.run(script)
         return hosts
 
+    def cpu_seconds(self) -> float:
+        """What all its hosts have used."""
+        return int((self._cgroups()["unified"] / "cpu.stat").read_text().split()[1]) / 1e6
+
     def host(self, name: str) -> Host:
         return Host(self.folder / "hosts" / name)
 
@@ -79,6 +85,7 @@ class Fleet:
     def _boot(self, spec: HostSpec, peers: Sequence[HostSpec], addresses: Mapping[str, str]) -> Host:
         layers = _layers(spec)
         shares = {"opt/lab": SOURCE, "opt/lab-bin": root.binaries(), "srv/debian": debian.mirror(spec.real_dkms)}
+        shares |= {"opt/lab-python": Path(_PYTHON)} if _PYTHON else {}
         shares["srv/vendors"] = vendors.repositories()
         prefix = mesos.real_prefix() if spec.mesos and spec.mesos.real else None
         shares |= mesos.real_shares(prefix) if prefix else {}
@@ -107,7 +114,7 @@ class Fleet:
             "ansible_ssh_executable": str(self.folder / "ssh"),
             "ansible_ssh_transfer_method": "piped",
             "ansible_pipelining": True,
-            "ansible_python_interpreter": "/usr/bin/python3",
+            "ansible_python_interpreter": "/opt/lab-python/bin/python3" if _PYTHON else "/usr/bin/python3",
             **(_mirror_variables() if spec.mirror else {}),
             **spec.variables,
         }
@@ -157,6 +164,7 @@ def _layers(spec: HostSpec) -> list[Path]:
         *([driver_layer(spec.driver, bool(spec.slurm))] if spec.driver else []),
         *([slurm.packages(spec.suite)] if spec.slurm else []),
         *([containers.packages(spec.suite)] if spec.containers else []),
+        *([root.layer("ansible", spec.suite, "ansible-core git")] if spec.ansible else []),
         root.base(spec.suite),
     ]
 

@@ -73,6 +73,7 @@ class HostSpec:
     slurm: str = ""  # its cluster, among the hosts that are added together; the first is the controller
     mirror: bool = False  # knows the look-alike of NVIDIA's repository
     containers: bool = False  # Podman, Docker and containerd
+    ansible: bool = False  # for ansible-pull
     suite: str = "bookworm"  # a trixie host is "debian 13", and takes its driver from the look-alike repository
     distribution: str = "debian 12"
     architecture: str = "x86_64"  # only what uname reports

@@ -20,6 +20,10 @@ _LOCKED = re.compile(
     r"Could not get lock|lock was locked by|is locked by another|Unable to (acquire|lock)|locked by another process"
     r"|already locked by"
 )
+# The first of these says why; the end of the output only lists what failed after it.
+_CAUSE = re.compile(
+    r"^(?:E: |(?:dpkg\S*: )?error\b|.*No space left|.*make\.log).*(?:\n .*){0,3}", re.IGNORECASE | re.MULTILINE
+)
 _KEEP_CONFIGURATION = ("--force-confdef", "--force-confold")
 
 
@@ -80,7 +84,9 @@ def _verify(access: Access, transaction: Transaction, output: Output) -> None:
     ]
     wrong += [f"{p.label} is still installed" for p in transaction.request.remove if (p.label, p.version) in landed]
     if output.status or wrong:
-        raise FleetError(f"{access.manager} failed{': ' + '; '.join(wrong[:3]) if wrong else ''}.\n{tail(output.text)}")
+        causes = list(dict.fromkeys(_CAUSE.findall(output.text)))
+        said = "\n".join(causes[:6]) or tail(output.text)
+        raise FleetError(f"{access.manager} failed:\n{said}\n{'; '.join(wrong[:3])}".strip())
 
 
 def change_packages(change: ChangePackages) -> None:

@@ -6,17 +6,21 @@ from ansible.module_utils.basic import AnsibleModule
 
 from .._model.error import FleetError
 from .._model.step import Reboot
-from .._run.converge import Convergence, Planner, Verifier
+from .._run.converge import Convergence, Verifier
+from .._run.planning import Planner
 from . import report, steps
 from .parse import PARSERS
+from .specs import SPECS
+from .wanted import tidied
 
 
 def run_component(module: AnsibleModule, name: str, planner: Planner, verify: Optional[Verifier] = None) -> None:
+    options = tidied(SPECS[name], module.params)
     try:
         convergence = Convergence(
             planner,
-            lambda family: PARSERS[name](module.params, family),
-            module.params["ignore_findings"],
+            lambda family: PARSERS[name](options, family),
+            options["ignore_findings"],
             module.check_mode,
         )
         outcome = convergence.run(verify)

@@ -8,13 +8,15 @@ from .._apply.drain import Drain
 from .._model.error import FleetError
 from .._model.wanted import MasterAccess
 from .._run.drain import run_drain
+from .specs import MASTER_SPEC
+from .wanted import tidied
 
 
 def master_access(options: Mapping[str, Any]) -> MasterAccess:
     if options["password"] and not options["username"]:
         raise FleetError("A password for the Mesos masters needs a username.")
     return MasterAccess(**{name: options[name] for name in MasterAccess._fields})._replace(
-        masters=tuple(options["masters"])
+        masters=tuple(tidied(MASTER_SPEC, options)["masters"])
     )
 
 

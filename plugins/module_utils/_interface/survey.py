@@ -16,7 +16,7 @@ def parse_host(module: AnsibleModule, params: Mapping[str, Any], reading: Readin
     given = {name: params[name] for name in SPECS if params[name] is not None}
     module.no_log_values.update(str(options["proxy"]) for options in given.values() if options.get("proxy"))
     given = {name: validated(name, options) for name, options in given.items()}
-    ignored = [id for options in (params, *given.values()) for id in options["ignore_findings"]]
+    ignored = [id.strip() for options in (params, *given.values()) for id in options["ignore_findings"]]
     return {name: PARSERS[name](options, reading.host.platform.family) for name, options in given.items()}, ignored
 
 

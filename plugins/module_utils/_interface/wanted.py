@@ -8,12 +8,18 @@ from .._model.error import FleetError
 from .specs import SPECS, Spec
 
 
+def tidied(spec: Spec, options: Mapping[str, Any]) -> Dict[str, Any]:
+    """Ansible splits "a, b" into a list, but keeps the spaces and the empty items."""
+    lists = (name for name in spec if spec[name].get("elements") == "str")
+    return {**options, **{name: [item.strip() for item in options[name] or () if item.strip()] for name in lists}}
+
+
 def validated_by(spec: Spec, name: str, options: Mapping[str, Any]) -> Dict[str, Any]:
     """The options, converted and with their defaults."""
     result = ArgumentSpecValidator(spec).validate(dict(options))
     if result.error_messages:
         raise FleetError(f"{name}: {' '.join(result.error_messages)}")
-    return dict(result.validated_parameters)
+    return tidied(spec, result.validated_parameters)
 
 
 def validated(component: str, options: Mapping[str, Any]) -> Dict[str, Any]:

@@ -13,7 +13,7 @@ from .._catalog.services import (
 )
 from .._model.slurm import NodeView
 from .._model.state import Activity, Unit
-from . import mesos_api, slurm
+from . import mesos_api
 from .files import entries, link_target, process_ids, read
 from .mesos_process import running_flags
 
@@ -83,6 +83,8 @@ def read_activity(units: Dict[str, Unit]) -> Activity:
             if view.tasks is not None and view.listing and view.listing.deactivated:
                 continue
         if agent.pid and agent.name == SLURM_UNIT:
+            from . import slurm  # other hosts need not compile it
+
             node = slurm.look(slurm.read_setup())
             tasks += ["a Slurm job"] if node.has_jobs else []
             if node.is_drained:

@@ -5,8 +5,7 @@ from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Tuple
 
 from .._catalog.architectures import identify
 from .._catalog.mesos import breaks_on_caps
-from .._model.host import Gpu, Probe
-from .._standalone.cdi import capability_files
+from .._model.host import Gpu, MigDevice, Probe
 from . import nvml, pci, procfs, smi
 from .child import Deadline, TimedOut, Unanswered, call, stuck_probe
 from .report import Report
@@ -34,6 +33,12 @@ def _why_not_nvml(is_loaded: bool, version: Optional[str], mesos_version: Option
     if breaks_on_caps(mesos_version, version) and not os.path.lexists("/dev/nvidia-caps"):
         return f"not asked: it would create /dev/nvidia-caps, which breaks Mesos {mesos_version}"
     return None
+
+
+def _with_files(gpu: Gpu, device: MigDevice) -> MigDevice:
+    from .._standalone.cdi import capability_files  # a host without MIG need not compile it
+
+    return device._replace(device_files=capability_files(gpu.minor, device.gpu_instance_id, device.compute_instance_id))
 
 
 class _Survey:
@@ -101,7 +106,7 @@ class _Survey:
             architecture=gpu.architecture or architecture,
             compute_capability=gpu.compute_capability or capability,
             status=gpu.status or status,
-            mig_devices=tuple(d._replace(device_files=capability_files(gpu.minor, *d[1:3])) for d in gpu.mig_devices),
+            mig_devices=tuple(_with_files(gpu, device) for device in gpu.mig_devices),
         )
 
 

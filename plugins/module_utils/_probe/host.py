@@ -1,12 +1,12 @@
 """Puts the Host record together from every source."""
 
 import time
-from typing import Dict, NamedTuple, Tuple
+from typing import Dict, List, NamedTuple, Tuple
 
 from .._catalog.services import AGENT_UNITS, HELPER_UNITS
 from .._model.host import Host, Probe
 from .._model.package import Package
-from .._model.state import Unit
+from .._model.state import ModuleState, Unit
 from .child import Deadline, Unanswered
 from .cuda import read_cuda
 from .devices import read_nodes
@@ -19,11 +19,12 @@ from .systemd import read_units
 
 
 class Reading(NamedTuple):
-    """The Host, and two things read on the way that planning needs in full."""
+    """The Host, and what was read on the way that planning needs in full."""
 
     host: Host
     installed: Tuple[Package, ...]
     units: Dict[str, Unit]
+    module_state: List[ModuleState]  # empty until someone asks
 
 
 def read_host(timeout: float) -> Reading:
@@ -62,4 +63,4 @@ def read_host(timeout: float) -> Reading:
         probes={**gpu_probes, **probes},
         gathered_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
     )
-    return Reading(host, installed, units)
+    return Reading(host, installed, units, [])

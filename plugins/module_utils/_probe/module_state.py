@@ -44,6 +44,13 @@ def _key_is_enrolled() -> Optional[bool]:
 
 
 def read_module_state(reading: Reading) -> ModuleState:
+    """Both the driver and the device nodes ask, and it asks the scheduler, so it is read once for a reading."""
+    if not reading.module_state:
+        reading.module_state.append(_read(reading))
+    return reading.module_state[0]
+
+
+def _read(reading: Reading) -> ModuleState:
     platform = reading.host.platform
     files = snapshot(
         (

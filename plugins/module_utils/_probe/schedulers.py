@@ -5,11 +5,10 @@ from typing import Dict, Optional, Sequence
 
 from .._catalog import mesos
 from .._catalog.services import MESOS_UNITS, SLURM_UNIT
-from .._model.host import Agent, Schedulers
+from .._model.host import Agent, Mesos, Schedulers
 from .._model.package import Package
 from .._model.state import Unit
 from .child import Deadline, Unanswered, find_program, run
-from .mesos import read_mesos
 
 _SLURM_PACKAGES = ("slurmd", "slurm-slurmd", "slurm-smd-slurmd")
 
@@ -38,12 +37,18 @@ def _agent(
     )
 
 
+def _mesos(agent: Agent, package: Optional[Package], deadline: Deadline) -> Mesos:
+    from .mesos import read_mesos  # other hosts need not compile it
+
+    return read_mesos(agent, package, deadline)
+
+
 def read_schedulers(units: Dict[str, Unit], installed: Sequence[Package], deadline: Deadline) -> Schedulers:
     packages = [package for package in installed if package.name in mesos.PACKAGES]
     programs = ("mesos-agent", "mesos-slave", "/opt/mesosphere/bin/mesos-agent")
     agent = _agent([units.get(name) for name in MESOS_UNITS], packages, programs, deadline)
     slurm_packages = [package for package in installed if package.name in _SLURM_PACKAGES]
     return Schedulers(
-        mesos=read_mesos(agent, packages[0] if packages else None, deadline) if agent else None,
+        mesos=_mesos(agent, packages[0] if packages else None, deadline) if agent else None,
         slurm=_agent([units.get(SLURM_UNIT)], slurm_packages, ("slurmd",), deadline),
     )

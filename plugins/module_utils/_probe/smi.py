@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 from .._catalog.architectures import ARCHITECTURES, identify
 from .._model.host import Gpu, MigDevice
 from .._model.pci import normalise
-from .._standalone.cdi import parse_listing
 from .child import Deadline, Unanswered, run
 from .files import integer
 from .report import Report, device_id
@@ -101,6 +100,8 @@ def _capabilities(deadline: Deadline) -> Dict[Optional[str], str]:
 
 def with_mig_names(gpus: Sequence[Gpu], listing: str) -> Tuple[Gpu, ...]:
     """Only `nvidia-smi -L` gives an instance's profile and UUID."""
+    from .._standalone.cdi import parse_listing  # a host without MIG need not compile it
+
     named = {(gpu, slot): (uuid, profile) for gpu, slot, profile, uuid in parse_listing(listing) if slot is not None}
 
     def completed(gpu: Gpu, device: MigDevice) -> MigDevice:

@@ -9,18 +9,15 @@ from .._apply.steps import apply
 from .._model.error import FleetError
 from .._model.finding import Finding
 from .._model.host import Host
-from .._model.step import Plan, Reboot, Step
-from .._probe.host import Reading, read_host
+from .._model.step import Reboot, Step
 from .._probe.progress import judge_progress
 from .._rules.driver import no_gpu
 from .context import Context, present_outlook
+from .planning import Planner, excused, read_for_planning, refusal_text
 
-Planner = Callable[[Reading, Any, Context], Plan]
 Verifier = Callable[[Host, Any], Optional[str]]
 Parser = Callable[[Optional[str]], Any]
 
-# More patient than gpu_facts: eight GPUs without persistence mode can take NVML half a minute.
-PROBE_SECONDS = 60
 _MAX_ROUNDS = 4
 _LOCK = "/run/gpufleet.lock"
 
@@ -31,25 +28,6 @@ class Outcome(NamedTuple):
     findings: Tuple[Finding, ...] = ()
     failure: Optional[str] = None
     results: Dict[str, Any] = {}  # noqa: RUF012
-
-
-def read_for_planning(reading: Optional[Reading] = None) -> Reading:
-    reading = reading or read_host(PROBE_SECONDS)
-    for source in ("systemd", "packages") if reading.host.own_gpus else ():
-        probe = reading.host.probes[source]
-        if not probe.answered and "not installed" not in (probe.reason or ""):
-            raise FleetError(f"Cannot plan for this host: {probe.reason}.")
-    return reading
-
-
-def excused(findings: Sequence[Finding], ignored: Sequence[str]) -> Tuple[Finding, ...]:
-    """An ignored finding is still listed, but neither stops the run nor warns."""
-    return tuple(dict.fromkeys(f._replace(blocking=False, severity="info") if f.id in ignored else f for f in findings))
-
-
-def refusal_text(findings: Sequence[Finding]) -> Optional[str]:
-    lines = [" ".join((str(f), *(f.evidence if f.id == "version-unavailable" else ()))) for f in findings if f.blocking]
-    return "\n".join(lines) or None
 
 
 @contextmanager

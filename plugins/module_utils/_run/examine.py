@@ -9,10 +9,7 @@ from .._probe import mesos_api
 from .._probe.host import Reading
 from .._probe.logs import read_agent_log, read_kernel_log
 from .._probe.mesos_process import running_flags
-from .._probe.mesos_state import recent_crash
 from .._probe.progress import judge_progress
-from .._probe.slurm_state import read_slurm_state
-from .._rules import slurm
 from .._rules.mesos_health import crashes_on_reused_task_id
 from .._rules.mesos_restart import judge_advertised, judge_crash
 
@@ -27,6 +24,9 @@ def _mesos(reading: Reading, unit: Unit) -> Iterator[Optional[Finding]]:
 
 
 def _slurm(reading: Reading) -> Iterator[Optional[Finding]]:
+    from .._probe.slurm_state import read_slurm_state  # other hosts need not compile these
+    from .._rules import slurm
+
     try:
         state = read_slurm_state(reading)
         yield from (*slurm.judge_cluster(state.setup), *slurm.judge_files(reading.host, state))
@@ -57,6 +57,8 @@ def examine(reading: Reading, hours: float) -> Tuple[List[Finding], Dict[str, st
         if agent is not mesos:
             findings += filter(None, _slurm(reading))
         if agent is mesos and crashes_on_reused_task_id(mesos):
+            from .._probe.mesos_state import recent_crash
+
             findings += judge_crash(recent_crash(unit.name))
     findings += (info("log-unreadable", f"The log of {name} could not be read.") for name in logs if logs[name] is None)
     return findings, {name: text for name, text in logs.items() if text}

@@ -10,18 +10,9 @@ from .._probe.progress import judge_progress
 from .._rules.driver import no_gpu
 from .._rules.health import judge_host
 from .._rules.scheduler import choose_scheduler, judge_expected_gpus
-from . import containers, cuda, devices, driver, mesos, slurm
 from .context import Context, present_outlook
-from .converge import Planner, excused
+from .planning import Planner, excused
 
-PLANNERS: Dict[str, Planner] = {
-    "driver": driver.plan,
-    "cuda_toolkit": cuda.plan,
-    "devices": devices.plan,
-    "mesos_agent": mesos.plan,
-    "slurm_node": slurm.plan,
-    "cdi_spec": containers.plan,
-}
 _AGENTS = {"mesos_agent": "mesos", "slurm_node": "slurm"}
 
 
@@ -31,6 +22,23 @@ class Survey(NamedTuple):
     components: Tuple[str, ...] = ()  # from the first that has work onward
     scheduler: str = "none"
     driver_version: Optional[str] = None
+
+
+def planner_of(component: str) -> Planner:
+    """A host compiles whatever it imports, at every run, so it imports only the components that it has."""
+    if component == "driver":
+        from .driver import plan as planner
+    elif component == "cuda_toolkit":
+        from .cuda import plan as planner  # type: ignore[assignment]
+    elif component == "devices":
+        from .devices import plan as planner  # type: ignore[assignment]
+    elif component == "mesos_agent":
+        from .mesos import plan as planner  # type: ignore[assignment]
+    elif component == "slurm_node":
+        from .slurm import plan as planner  # type: ignore[assignment]
+    else:
+        from .containers import plan as planner  # type: ignore[assignment]
+    return planner
 
 
 def _after_driver(context: Context, plan: Plan) -> Context:
@@ -46,7 +54,7 @@ def survey(
     if not host.own_gpus:
         return Survey(excused([*findings, no_gpu(host)], ignored))
     findings += judge_progress()
-    enabled = [name for name in PLANNERS if name in wanted and wanted[name].state != "unmanaged"]
+    enabled = [name for name in wanted if wanted[name].state != "unmanaged"]
     if "cuda_toolkit" in enabled and wanted["cuda_toolkit"].state == "present" and not wanted["cuda_toolkit"].versions:
         enabled.remove("cuda_toolkit")
     agent = wanted["mesos_agent"] if "mesos_agent" in enabled else None
@@ -62,7 +70,7 @@ def survey(
         has_work = any(not step.deferred for plan in plans.values() for step in plan.steps)
         # Here the driver's own plan says which driver is coming.
         given = wanted[name]._replace(driver_version=None) if name == "cuda_toolkit" else wanted[name]
-        plan = plans[name] = PLANNERS[name](reading, given, context._replace(is_preview=has_work))
+        plan = plans[name] = planner_of(name)(reading, given, context._replace(is_preview=has_work))
         if name == "driver":
             context = _after_driver(context, plan)
             if wanted[name].state == "present" and not plan.driver_version and not context.stops(plan.findings):

@@ -26,8 +26,8 @@ from .._rules.mesos_verdict import mesos_verdict
 from .._rules.upgrade import triage
 from . import upgrade_change as changes
 from .context import Context, present_outlook
-from .converge import PROBE_SECONDS, refusal_text
-from .survey import PLANNERS, Survey, survey
+from .planning import PROBE_SECONDS, refusal_text
+from .survey import Survey, planner_of, survey
 from .upgrade_prepare import describe, fetch_packages
 from .upgrade_record import Record
 
@@ -125,7 +125,7 @@ class Upgrade:
         if progress.phase == "resuming" or (progress.has_changed and progress.wanted == self._digest):
             return {}
         context = Context(present_outlook(reading.host, False), (*self._ignored, "gpu-busy"))
-        plan = PLANNERS["driver"](reading, self._wanted["driver"], context) if "driver" in self._wanted else Plan()
+        plan = planner_of("driver")(reading, self._wanted["driver"], context) if "driver" in self._wanted else Plan()
         if context.stops(plan.findings):
             raise FleetError(refusal_text([finding for finding in plan.findings if finding.id != "gpu-busy"]))
         before = progress.before if progress.has_changed else describe(reading)
@@ -234,7 +234,7 @@ class Upgrade:
         is_back = self._settings["is_back"]
         if not is_back:
             for name in (name for name in ("cuda_toolkit", "cdi_spec") if name in self._wanted):
-                changes.converge(PLANNERS[name], self._wanted[name], self._ignored)
+                changes.converge(planner_of(name), self._wanted[name], self._ignored)
         version = progress.before["driver"] if is_back else progress.target["driver"]
         changes.verify(progress, version, self._settings["verify_command"], self._settings["verify_timeout"])
         return {
@@ -277,7 +277,7 @@ class Upgrade:
                 and self._settings["scheduler"] in ("auto", _AGENT_COMPONENTS[component])
             )
             if is_managed:
-                changes.converge(PLANNERS[component], self._wanted[component], self._ignored)
+                changes.converge(planner_of(component), self._wanted[component], self._ignored)
             check(["systemctl", "start", unit])
             self._confirm(unit, drain, before, _still_offered(before.gpus, component) if is_managed else before.gpus)
         return {}

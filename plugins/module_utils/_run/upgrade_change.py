@@ -26,8 +26,9 @@ from .._probe.platform import read_platform
 from .._rules.driver import Target
 from .._rules.upgrade import judge_result
 from .context import Context
-from .converge import PROBE_SECONDS, Convergence, Planner
-from .survey import PLANNERS
+from .converge import Convergence
+from .planning import PROBE_SECONDS, Planner
+from .survey import planner_of
 from .upgrade_prepare import NEW, OLD
 
 _OPTION_FILES = (paths.DRIVER_OPTIONS, paths.DEVICE_OPTIONS)
@@ -81,7 +82,7 @@ def go_forward(progress: Progress, wanted: Wanted, ignored: Sequence[str], may_r
         given = wanted[name]._replace(allow_reboot=wanted[name].allow_reboot and may_reboot)
         if name == "driver" and "new" in progress.packages:
             given = given._replace(version=DriverRequest(progress.target["driver"]), update=False)
-        if converge(PLANNERS[name], given, ignored):
+        if converge(planner_of(name), given, ignored):
             return True
     return False
 

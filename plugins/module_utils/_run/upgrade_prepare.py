@@ -12,7 +12,7 @@ from .._model.step import ChangeFile, ChangePackages, Plan
 from .._probe.cuda import cuda_error
 from .._probe.files import entries
 from .._probe.host import Reading
-from .converge import PROBE_SECONDS
+from .planning import PROBE_SECONDS
 from .repositories import open_index
 
 NEW, OLD = (f"{paths.UPGRADE_PACKAGES}/{side}" for side in ("new", "old"))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.inventory.helpers import get_group_vars, sort_groups
+from ansible.utils.display import Display
 from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ...module_utils._model.error import FleetError
@@ -15,6 +16,7 @@ from ...module_utils._rules.scheduler import judge_expected_gpus
 from .._fact_cache import Entry, FactCache, expiry_note
 from .._lost_variables import unloaded
 from .._role_options import host_options, ignored_findings
+from .._spelling import misspelt
 from .._variables import Lookup, variables_of
 from .._what_if import what_if
 from .chart import Chart, chart
@@ -45,6 +47,8 @@ class HostVariables:
         key = tuple(group.name for group in groups)
         if key not in self._by_groups:
             self._by_groups[key] = get_group_vars(groups) | self._from_folders(groups)
+            for text in misspelt((*self._by_groups[key], *self._shared)):
+                Display().warning(text)
         facts = {name.removeprefix("ansible_"): value for name, value in entry.facts.items()}
         known = {
             **entry.facts,

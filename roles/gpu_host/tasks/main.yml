@@ -6,13 +6,8 @@
   environment: "{{ proxy_env | default({}) }}"
   register: gpu_host_plan
 
-- name: Refuse what cannot work
-  ansible.builtin.fail:
-    msg: "{{ gpu_host_plan.refusal }}"
-  when: gpu_host_plan.refusal is truthy
-
-- name: Run the roles that have work
+- name: Refuse, or run the roles that have work
   ansible.builtin.include_tasks: roles.yml
   vars:
     _gpu_host_has_planned: true
-  when: gpu_host_plan.roles is truthy
+  when: gpu_host_plan.refusal is truthy or gpu_host_plan.roles is truthy

@@ -1,4 +1,9 @@
 ---
+- name: Refuse what cannot work
+  ansible.builtin.fail:
+    msg: "{{ gpu_host_plan.refusal }}"
+  when: gpu_host_plan.refusal is truthy
+
 # Not a loop: Ansible orders looped includes by the first host's list, which may start at a later role.
 - name: Driver
   ansible.builtin.include_role:
@@ -29,3 +34,7 @@
   ansible.builtin.include_role:
     name: gpufleet.nvidia.gpu_containers
   when: "'gpu_containers' in gpu_host_plan.roles"
+
+- name: Refresh the cached facts
+  gpufleet.nvidia.gpu_facts:
+  when: not ansible_check_mode

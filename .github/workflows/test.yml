@@ -1,0 +1,26 @@
+---
+name: Test
+"on":
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  make:
+    name: make ${{ matrix.target }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [test, sanity, compat]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          # The last one runs the tools; the newest ansible-core needs the other.
+          python-version: |
+            3.13
+            3.11
+      - run: make ${{ matrix.target }}

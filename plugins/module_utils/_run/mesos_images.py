@@ -1,0 +1,28 @@
+"""Judges an agent's images against the driver that it will have."""
+
+import os
+from typing import Iterator
+
+from .._model.error import FleetError
+from .._model.finding import Finding, refusal, warning
+from .._model.host import Host, Mesos
+from .._model.wanted import MesosWanted
+from .._probe.image import read_path, read_reference
+from .._rules.image import assess
+
+
+def judge_images(host: Host, mesos: Mesos, wanted: MesosWanted, driver: str) -> Iterator[Finding]:
+    """A fault stops the run only if the driver change would bring it about."""
+    now = host.driver.loaded_version
+    for name in wanted.images:
+        try:
+            image = read_path(name) if os.path.isabs(name) else read_reference(name, with_layers=driver != now)
+        except FleetError as problem:
+            report = refusal if now and driver != now else warning
+            yield report("image-unreadable", str(problem), "Correct mesos_agent_images.")
+            continue
+        before = assess(image, now, mesos.release, host.own_gpus).findings if now else None
+        for finding in assess(image, driver, mesos.release, host.own_gpus).findings:
+            is_new = before is not None and not any(old.id == finding.id and old.severity == "error" for old in before)
+            if finding.id != "mesos-drops-image-env":  # the agent's executor environment makes up for that
+                yield finding._replace(blocking=is_new and finding.severity == "error")

@@ -1,0 +1,1 @@
+"""`make bench`: what the playbooks cost, as a ratio to `ansible.builtin.ping`."""

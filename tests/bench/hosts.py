@@ -1,0 +1,132 @@
+"""The playbooks over SSH, on lab hosts with eight GPUs."""
+
+import json
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lab.fleet import Fleet
+from lab.machine import say
+from lab.spec import HostSpec, Mesos, gpus
+
+from .meter import Cost, measure, middle
+
+_ROUNDS = 5
+_HOSTS = 10
+_EIGHT = gpus("h100", range(8))
+_FULL = HostSpec(
+    "",
+    _EIGHT,
+    distribution="ubuntu 24.04",
+    mirror=True,
+    mesos=Mesos(),
+    variables={"nvidia_driver_version": "580", "nvidia_driver_source": "nvidia", "cuda_toolkit_version": "12.9"},
+)
+_FOR_NVIDIAS_ROLE = {
+    "nvidia_driver_add_repos": False,
+    "nvidia_driver_skip_reboot": True,
+    "nvidia_driver_ubuntu_packages": [
+        "nvidia-dkms-580-open",
+        "libnvidia-compute-580",
+        "nvidia-persistenced",
+        "nvidia-modprobe",
+    ],
+}
+
+
+class Runner:
+    def __init__(self, fleet: Fleet, folder: Path) -> None:
+        self.fleet, self.folder = fleet, folder
+
+    def play(self, name: str, **keywords: Any) -> Path:
+        path = self.folder / f"{name}.yml"
+        path.write_text(json.dumps([{"hosts": "all", "become": True, "gather_facts": False, **keywords}]))
+        return path
+
+    def run(self, playbook: str | Path, *options: str) -> tuple[Cost, str]:
+        """The hosts' CPU time is less what they use when left alone: the agent stand-ins keep registering."""
+        before = self.fleet.cpu_seconds()
+        time.sleep(1)
+        start = self.fleet.cpu_seconds()
+        cost, text = measure(
+            ["ansible-playbook", "-i", self.fleet.inventory, "--forks=10", playbook, *options], self.folder, {}
+        )
+        return cost._replace(hosts=self.fleet.cpu_seconds() - start - (start - before) * cost.wall), text
+
+    def per_host(self, playbooks: dict[str, str | Path], count: int, rounds: int, *options: str) -> dict[str, Cost]:
+        """The rounds are interleaved, so that a slow minute falls on all alike."""
+        every = {"empty": self.play("empty", tasks=[]), **playbooks}
+        for playbook in every.values():
+            self.run(playbook, *options)
+        results = [{name: self.run(playbook, *options)[0] for name, playbook in every.items()} for _ in range(rounds)]
+        costs = {name: middle([result[name] for result in results]) for name in every}
+        return {name: costs[name].beyond(costs["empty"], count) for name in playbooks}
+
+    def executions(self, playbook: str | Path) -> int:
+        return self.run(playbook, "-vvv", "--limit=gpu0")[1].count("SSH: EXEC")
+
+
+def _figures(runner: Runner, playbooks: dict[str, str | Path]) -> dict[str, Any]:
+    playbooks = {"ping": runner.play("ping", tasks=[{"ansible.builtin.ping": {}}]), **playbooks}
+    costs = runner.per_host(playbooks, _HOSTS, _ROUNDS)
+    return {
+        name: {
+            "remote_executions": runner.executions(playbooks[name]),
+            "wall_s": cost.wall,
+            "controller_cpu_s": cost.controller,
+            "host_cpu_s": cost.hosts,
+            "wall_pings": cost.wall / costs["ping"].wall,
+            "cpu_pings": cost.cpu / costs["ping"].cpu,
+        }
+        for name, cost in costs.items()
+    }
+
+
+def _converged(runner: Runner, specs: Sequence[HostSpec]) -> None:
+    say(f"booting and converging {len(specs)} hosts")
+    runner.fleet.add(*specs)
+    runner.run("gpufleet.nvidia.converge")
+    assert not re.search(r"changed=[1-9]", runner.run("gpufleet.nvidia.converge")[1])
+
+
+def playbook_costs(folder: Path, nvidias_role: Path | None) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the figures, and one host's facts as they are cached."""
+    with Fleet("bench") as fleet:
+        runner = Runner(fleet, folder)
+        _converged(runner, [replace(_FULL, name=f"gpu{number}") for number in range(_HOSTS)])
+        say("measuring ping, gpu_facts, converge and doctor")
+        gather = runner.play("facts", tasks=[{"gpufleet.nvidia.gpu_facts": {}}])
+        figures = _figures(
+            runner, {"gpu_facts": gather, "converge": "gpufleet.nvidia.converge", "doctor": "gpufleet.nvidia.doctor"}
+        )
+        measure(
+            ["ansible", "-i", fleet.inventory, "gpu0", "-bm", "gpufleet.nvidia.gpu_facts", "--tree", "tree"], folder, {}
+        )
+        if nvidias_role:
+            say("measuring NVIDIA's driver role")
+            for host in fleet.hosts():
+                host.write(
+                    "/usr/lib/systemd/system/nvidia-persistenced.service",
+                    "[Service]\nExecStart=/bin/sleep infinity\n[Install]\nWantedBy=multi-user.target\n",
+                )
+            theirs = runner.play("nvidia", gather_facts=True, vars=_FOR_NVIDIAS_ROLE, roles=[str(nvidias_role)])
+            figures["nvidia_role"] = _figures(runner, {"nvidia_role": theirs})["nvidia_role"]
+    return figures, json.loads((folder / "tree/gpu0").read_text())["ansible_facts"]
+
+
+def scaling(folder: Path) -> dict[str, Any]:
+    """Driver and device nodes only: a hundred agent stand-ins would keep both cores busy by themselves."""
+    costs = {}
+    with Fleet("bench") as fleet:
+        runner = Runner(fleet, folder)
+        for first, count in ((0, 10), (10, 100)):
+            _converged(runner, [HostSpec(f"gpu{number}", _EIGHT, driver="newer") for number in range(first, count)])
+            costs[count] = runner.per_host({"converge": "gpufleet.nvidia.converge"}, count, 3)["converge"]
+    return {
+        **{f"wall_s_at_{count}": cost.wall for count, cost in costs.items()},
+        "wall_ratio": costs[100].wall / costs[10].wall,
+        "cpu_ratio": costs[100].cpu / costs[10].cpu,
+    }

@@ -1,0 +1,48 @@
+import pytest
+from ansible_collections.gpufleet.nvidia.plugins.module_utils._interface.parse import PARSERS
+from ansible_collections.gpufleet.nvidia.plugins.module_utils._interface.wanted import validated
+from ansible_collections.gpufleet.nvidia.plugins.module_utils._model.error import FleetError
+
+
+def parse(component, **options):
+    return PARSERS[component](validated(component, options), "debian")
+
+
+@pytest.mark.parametrize(
+    ("component", "option", "clean", "typed"),
+    [
+        ("driver", "version", "580", " r580\r"),
+        ("driver", "packages", ["a", "b"], "a, b,"),
+        ("driver", "module_params", {"NVreg_A": 1}, "\r\n# why\r\noptions  nvidia NVreg_A=1\r\n"),
+        ("cuda_toolkit", "version", ["12.4", "13.0"], "CUDA 12.4 , 13.0"),
+        ("devices", "mode", "0660", " 660 "),
+        ("mesos_agent", "gpus", [0, "0000:3b:00.0"], "0, 00000000:3B:00.0"),
+        ("mesos_agent", "image_providers", ["docker", "appc"], "docker, appc"),
+        ("slurm_node", "gpus", "all", " ALL "),
+    ],
+)
+def test_values_as_people_type_them(component, option, clean, typed):
+    assert parse(component, **{option: typed}) == parse(component, **{option: clean})
+
+
+@pytest.mark.parametrize("line", ["\nExecStart=/bin/evil", "\rinstall nvidia /bin/evil"])
+@pytest.mark.parametrize(
+    ("component", "option", "shape"),
+    [
+        ("driver", "version", "580{}".format),
+        ("driver", "packages", lambda line: [f"a{line}"]),
+        ("driver", "module_params", "NVreg_A=1{}".format),
+        ("driver", "module_params", lambda line: {"NVreg_A": f"1{line}"}),
+        ("driver", "repository_url", "https://mirror{}".format),
+        ("devices", "group", "video{}".format),
+        ("mesos_agent", "flags", lambda line: {"hostname": f"a{line}"}),
+        ("mesos_agent", "flags", lambda line: {f"a{line}": "b"}),
+        ("mesos_agent", "master", "m{}".format),
+        ("mesos_agent", "reservations", lambda line: {f"ml{line}": 1}),
+        ("mesos_agent", "allowed_devices", lambda line: [f"/dev/x{line}"]),
+        ("slurm_node", "type", "a100{}".format),
+    ],
+)
+def test_no_value_adds_a_line(component, option, shape, line):
+    with pytest.raises(FleetError):
+        parse(component, **{option: shape(line)})
