@@ -1,4 +1,4 @@
-"""Writes each role's argument specs and README from its module's documentation, so that an option is described once.
+"""Writes the roles' argument specs and READMEs, and the reference, from the plugins' own documentation.
 
 `--check` writes nothing, and fails if a file is out of date.
 """
@@ -28,31 +28,57 @@ _GPU_HOST = [
 ]
 
 
-def module_documentation(name: str) -> dict[str, Any]:
-    source = ast.parse((PROJECT / "plugins/modules" / f"{name}.py").read_text())
+def module_documentation(name: str, kind: str = "modules") -> dict[str, Any]:
+    source = ast.parse((PROJECT / "plugins" / kind / f"{name}.py").read_text())
     text = next(ast.literal_eval(node.value) for node in source.body if isinstance(node, ast.Assign))
     documentation: dict[str, Any] = yaml.safe_load(text)
-    for fragment in documentation["extends_documentation_fragment"]:
-        part = fragment.removeprefix("gpufleet.nvidia._component").lstrip(".").upper() or "DOCUMENTATION"
-        documentation["options"] |= yaml.safe_load(getattr(ModuleDocFragment, part))["options"]
+    for fragment in documentation.get("extends_documentation_fragment", ()):
+        if fragment.startswith("gpufleet."):
+            part = fragment.removeprefix("gpufleet.nvidia._component").lstrip(".").upper() or "DOCUMENTATION"
+            documentation["options"] |= yaml.safe_load(getattr(ModuleDocFragment, part))["options"]
     return documentation
 
 
-def _readme(role: str, module: str, entry: dict[str, Any]) -> str:
-    def markdown(lines: list[str]) -> str:
-        return re.sub(r"\b[CVOM]\(([^)]*)\)", r"`\1`", " ".join(lines))
+def _markdown(lines: str | list[str]) -> str:
+    return re.sub(r"\b[CVOM]\(([^)]*)\)", r"`\1`", lines if isinstance(lines, str) else " ".join(lines))
 
+
+def _table(heading: str, options: Options) -> str:
     rows = []
-    for name, option in entry["options"].items():
+    for name, option in options.items():
         default = (
             f"`{yaml.safe_dump([option['default']], default_flow_style=True).strip()[1:-1]}`"
             if "default" in option
             else ""
         )
         choices = f" One of {', '.join(f'`{choice}`' for choice in option['choices'])}." if "choices" in option else ""
-        rows.append(f"| `{name}` | {default} | {markdown(option['description'])}{choices} |\n")
-    head = f"<!-- {NOTICE.format(module=module)} -->\n# gpufleet.nvidia.{role}\n\n{markdown(entry['description'])}\n"
-    return f"{head}\nIt needs `become: true`.\n\n| Variable | Default | Meaning |\n| --- | --- | --- |\n{''.join(rows)}"
+        rows.append(f"| `{name}` | {default} | {_markdown(option['description'])}{choices} |\n")
+    return f"| {heading} | Default | Meaning |\n| --- | --- | --- |\n{''.join(rows)}"
+
+
+def _readme(role: str, module: str, entry: dict[str, Any]) -> str:
+    head = f"<!-- {NOTICE.format(module=module)} -->\n# gpufleet.nvidia.{role}\n\n{_markdown(entry['description'])}\n"
+    return f"{head}\nIt needs `become: true`.\n\n{_table('Variable', entry['options'])}"
+
+
+def _reference() -> str:
+    roles = "".join(
+        f"| [{role}](../roles/{role}/README.md) | `{module}` |\n"
+        for module, role in {"plan_info": "gpu_host", **ROLES}.items()
+    )
+    text = (
+        "<!-- Written by `make docs` from the plugins' documentation. -->\n# Reference\n\n"
+        "A module's options are its role's variables without the prefix. "
+        "`ansible-doc` also shows what each returns.\n\n"
+        f"| Role | Module |\n| --- | --- |\n{roles}"
+    )
+    for kind, word in (("modules", "Module"), ("filter", "Filter"), ("inventory", "Inventory plugin")):
+        for name in sorted(
+            path.stem for path in (PROJECT / "plugins" / kind).glob("[!_]*.py") if path.stem not in ROLES
+        ):
+            entry = module_documentation(name, kind)
+            text += f"\n## {word} `{name}`\n\n{_markdown(entry['description'])}\n\n{_table('Option', entry['options'])}"
+    return text
 
 
 def _files(
@@ -83,7 +109,7 @@ class _Indented(yaml.SafeDumper):
 
 def render() -> dict[Path, str]:
     own = {name: option for name, option in module_documentation("plan_info")["options"].items() if name not in SPECS}
-    files: dict[Path, str] = {}
+    files = {PROJECT / "docs/reference.md": _reference()}
     legacy = dict.fromkeys(VARIABLES, "docs/migrating.md")
     passed_on = dict(legacy)
     for module, role in ROLES.items():

@@ -64,7 +64,8 @@ def test_any_flags_get_a_verdict(flags):
 )
 def test_the_xml_gives_its_gpus_in_order_whatever_surrounds_them(gpus, noise, process):
     elements = "".join(
-        f'<gpu id="0000{address.upper()}"><product_name>X{escape(name)}X</product_name><minor_number>{minor}</minor_number>'
+        f'<gpu id="0000{address.upper()}"><product_name>X{escape(name)}X</product_name>'
+        f"<minor_number>{minor}</minor_number>"
         f"<processes><process_name>{process}</process_name></processes></gpu>"
         for address, minor, name in gpus
     )
@@ -74,9 +75,10 @@ def test_the_xml_gives_its_gpus_in_order_whatever_surrounds_them(gpus, noise, pr
     ]
 
 
-@given(st.integers(0, 400), st.text("<>/&gpu \x00", max_size=6))
+@given(st.integers(0, 150), st.text("<>/&gpu \x00", max_size=6))
 def test_damaged_xml_is_read_or_refused(place, junk):
-    text = '<nvidia_smi_log><gpu id="0000:1B:00.0"><minor_number>1</minor_number><pci><pci_device_id>233010DE</pci_device_id></pci></gpu></nvidia_smi_log>'
+    gpu = "<minor_number>1</minor_number><pci><pci_device_id>233010DE</pci_device_id></pci>"
+    text = f'<nvidia_smi_log><gpu id="0000:1B:00.0">{gpu}</gpu></nvidia_smi_log>'
     with suppress(FleetError):
         assert len(smi.parse(text[:place] + junk + text[place:]).gpus) <= 1
 

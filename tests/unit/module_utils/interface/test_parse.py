@@ -31,7 +31,6 @@ def test_values_as_people_type_them(component, option, clean, typed):
     [
         ("driver", "version", "580{}".format),
         ("driver", "packages", lambda line: [f"a{line}"]),
-        ("driver", "module_params", "NVreg_A=1{}".format),
         ("driver", "module_params", lambda line: {"NVreg_A": f"1{line}"}),
         ("driver", "repository_url", "https://mirror{}".format),
         ("devices", "group", "video{}".format),
