@@ -56,7 +56,6 @@
 
     - name: Drain by the site's own means
       when: gpu_upgrade_host.drain_tasks is truthy
-      ignore_unreachable: true
       block:
         - name: Run gpu_upgrade_drain_tasks
           ansible.builtin.include_tasks: "{{ gpu_upgrade_host.drain_tasks }}"
@@ -73,7 +72,6 @@
       register: gpu_upgrade_host
 
     - name: Resume by the site's own means
-      ignore_unreachable: true
       block:
         - name: Run gpu_upgrade_resume_tasks
           ansible.builtin.include_tasks: "{{ gpu_upgrade_host.resume_tasks }}"
@@ -92,7 +90,9 @@
 
     - name: Stop the rollout after a failure
       ansible.builtin.meta: end_play
-      when: ansible_play_batch | map('extract', hostvars, ['gpu_upgrade_host', 'stops']) is any
+      when: >-
+        ansible_play_batch | map('extract', hostvars, ['gpu_upgrade_host', 'stops']) is any
+        or ansible_play_hosts | length < ansible_play_hosts_all | length
 
 - name: Report
   hosts: "{{ target | default('all') }}"

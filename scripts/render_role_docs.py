@@ -108,7 +108,11 @@ class _Indented(yaml.SafeDumper):
 
 
 def render() -> dict[Path, str]:
-    own = {name: option for name, option in module_documentation("plan_info")["options"].items() if name not in SPECS}
+    own = {
+        name: option
+        for name, option in module_documentation("plan_info")["options"].items()
+        if name not in (*SPECS, "secrets")
+    }
     files = {PROJECT / "docs/reference.md": _reference()}
     legacy = dict.fromkeys(VARIABLES, "docs/migrating.md")
     passed_on = dict(legacy)

@@ -11,7 +11,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._model.error import FleetError
 from ..plugin_utils._doctor import chart
-from ..plugin_utils._role_options import host_options, ignored_findings
+from ..plugin_utils._role_options import host_options, ignored_findings, secrets
 from ..plugin_utils._variables import variables_of
 
 
@@ -25,7 +25,11 @@ class ActionModule(ActionBase):
         facts: dict[str, Any] = {}
         try:
             settings = {key: variable(f"gpu_doctor_{key}") for key in ("log_hours", "timeout")}
-            arguments = {"wanted": host_options(variable, only_if_set=True), **{k: v for k, v in settings.items() if v}}
+            arguments = {
+                "wanted": host_options(variable, only_if_set=True),
+                "secrets": secrets(variable),
+                **{k: v for k, v in settings.items() if v},
+            }
             result = self._execute_module("gpufleet.nvidia._examine", arguments, task_vars=known)
             if "logs" not in result:
                 raise FleetError(" ".join(str(result.get(key) or "") for key in ("msg", "module_stderr")).strip()[:500])

@@ -11,7 +11,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._model.error import FleetError
-from ..plugin_utils._role_options import host_options
+from ..plugin_utils._role_options import host_options, secrets
 from ..plugin_utils._unsafe import printable
 from ..plugin_utils._upgrade.host import HostUpgrade, Taken
 from ..plugin_utils._upgrade.owner import this_run
@@ -51,7 +51,7 @@ class ActionModule(ActionBase):
     def _upgrade(self, entry: dict[str, Any], known: dict[str, Any]) -> HostUpgrade:
         name, variable = known["inventory_hostname"], variables_of(self._templar, known)
         settings, timeout = upgrade_settings(variable), int(variable("nvidia_driver_reboot_timeout") or 1800)
-        options = {"wanted": host_options(variable), "masters": master_options(variable)}
+        options = {"wanted": host_options(variable), "masters": master_options(variable), "secrets": secrets(variable)}
         entry |= {key: settings[key] for key in ("drain_tasks", "resume_tasks")}
 
         def execute(step: str, arguments: dict[str, Any]) -> dict[str, Any]:

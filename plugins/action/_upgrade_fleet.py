@@ -38,7 +38,15 @@ class ActionModule(ActionBase):
         plan = json.loads(known["hostvars"]["localhost"]["gpu_upgrade_rollout"]["plan"])
         admitted = set(plan["order"])
         for name, entry in hosts.items():
-            if entry["outcome"] == "pending" and name not in admitted and not plan["refusal"]:
+            if entry["outcome"] == "pending" and entry.get("is_out"):  # one of the site's own tasks lost its connection
+                entry |= {"outcome": "interrupted", "detail": "Run the playbook again to finish it."}
+            elif (
+                entry["is_begun"] and entry["outcome"] in ("pending", "faulty", "blocked") and not self._task.check_mode
+            ):
+                entry |= {"outcome": "out of service", "detail": f"An earlier run left it so. {entry['detail']}"}
+            elif entry.get("is_back") and entry.get("is_claimed"):
+                entry |= {"outcome": "interrupted", "detail": "Its resume tasks did not end. Run the playbook again."}
+            elif entry["outcome"] == "pending" and name not in admitted and not plan["refusal"]:
                 entry |= {
                     "outcome": "postponed",
                     "detail": (

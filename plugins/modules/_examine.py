@@ -12,6 +12,11 @@ options:
     description: The parameters of M(gpufleet.nvidia.plan_info).
     type: dict
     default: {}
+  secrets:
+    description: Values among the other options that must not be logged.
+    type: list
+    elements: str
+    default: []
   log_hours:
     description: How far back an Xid or an agent's log counts.
     type: float
@@ -38,7 +43,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401
 from ..module_utils._interface import report, steps
-from ..module_utils._interface.specs import HOST_SPEC
+from ..module_utils._interface.specs import HOST_SPEC, SECRETS_SPEC
 from ..module_utils._interface.survey import survey_host
 from ..module_utils._interface.wanted import validated_by
 from ..module_utils._model.error import FleetError
@@ -65,6 +70,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "wanted": {"type": "dict", "default": {}},
+            **SECRETS_SPEC,
             "log_hours": {"type": "float", "default": 168},
             "timeout": {"type": "float", "default": 30},
         },

@@ -20,6 +20,11 @@ options:
     description: How to reach the Mesos masters, as for M(gpufleet.nvidia.mesos_drain).
     type: dict
     default: {}
+  secrets:
+    description: Values among the other options that must not be logged.
+    type: list
+    elements: str
+    default: []
   settings:
     description: The upgrade's variables, who runs it, and the step's own arguments.
     type: dict
@@ -44,7 +49,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import _compile_once  # noqa: F401
 from ..module_utils._interface import report
 from ..module_utils._interface.drain import master_access
-from ..module_utils._interface.specs import HOST_SPEC, MASTER_SPEC
+from ..module_utils._interface.specs import HOST_SPEC, MASTER_SPEC, SECRETS_SPEC
 from ..module_utils._interface.survey import parse_host
 from ..module_utils._interface.wanted import validated_by
 from ..module_utils._model.error import FleetError
@@ -58,8 +63,8 @@ def _run(module: AnsibleModule) -> Dict[str, Any]:
     record = Record(settings["owner"], settings["lease"], settings["takes_from"])
     if step != "plan" and record.exists:
         record.renew()
-    elif step not in ("plan", "release"):
-        raise FleetError("Another run has dealt with this host meanwhile.")
+    elif step not in ("plan", "prepare", "release"):
+        raise Taken(None, False)  # and done with
     if step in ("release", "finish"):
         (record.release if step == "release" else record.clear)()
         return {"ansible_facts": {"ansible_nvidia": report.facts(read_for_planning().host)}}
@@ -72,11 +77,12 @@ def _run(module: AnsibleModule) -> Dict[str, Any]:
 
 
 def main() -> None:
-    spec = {name: {"type": "dict", "default": {}} for name in ("wanted", "masters", "settings")}
-    # The options hold a password, so they must not reach the host's syslog.
-    module = AnsibleModule(
-        argument_spec={"step": {"type": "str", "required": True}, **spec}, supports_check_mode=True, no_log=True
-    )
+    spec = {
+        "step": {"type": "str", "required": True},
+        **{name: {"type": "dict", "default": {}} for name in ("wanted", "masters", "settings")},
+        **SECRETS_SPEC,
+    }
+    module = AnsibleModule(argument_spec=spec, supports_check_mode=True)
     try:
         module.exit_json(answer=_run(module))
     except Taken as taken:

@@ -55,6 +55,12 @@ options:
     description:
       - CUDA versions that the driver must run. The role takes C(cuda_toolkit_version).
     type: raw
+  mesos_images:
+    description:
+      - Images that a change of the driver must not break. Used alone, the role takes C(mesos_agent_images).
+    type: list
+    elements: str
+    default: []
   mesos_image_tasks:
     description:
       - Whether the Mesos agent is about to be set up for images, which limits the driver under Mesos before 1.11.

@@ -46,6 +46,12 @@ options:
     description:
       - How many GPUs the host should have. Fewer is a blocking finding.
     type: int
+  secrets:
+    description:
+      - Values among the other options that must not be logged, such as a proxy's URL with a password in it.
+    type: list
+    elements: str
+    default: []
   ignore_findings:
     description:
       - Ids of findings that neither stop the run nor warn.
@@ -98,14 +104,14 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _compile_once  # noqa: F401
 from ..module_utils._interface import report, steps
-from ..module_utils._interface.specs import HOST_SPEC, ROLES
+from ..module_utils._interface.specs import HOST_SPEC, ROLES, SECRETS_SPEC
 from ..module_utils._interface.survey import survey_host
 from ..module_utils._model.error import FleetError
 from ..module_utils._run.planning import read_for_planning, refusal_text
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=HOST_SPEC, supports_check_mode=True)
+    module = AnsibleModule(argument_spec={**HOST_SPEC, **SECRETS_SPEC}, supports_check_mode=True)
     try:
         reading = read_for_planning()
         result = survey_host(module, module.params, reading)

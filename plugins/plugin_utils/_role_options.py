@@ -60,8 +60,14 @@ def _inherited(component: str, variable: Lookup) -> dict[str, Any]:
     }
 
 
-def role_options(component: str, variable: Lookup) -> dict[str, Any]:
-    inherited = {"ignore_findings": variable("gpu_host_ignore_findings"), **_inherited(component, variable)}
+def role_options(component: str, variable: Lookup, is_alone: bool = False) -> dict[str, Any]:
+    """Under gpu_host, the agent's own plan checks its images."""
+    images = variable("mesos_agent_images") if is_alone and component == "driver" else None
+    inherited = {
+        "mesos_images": images,
+        "ignore_findings": variable("gpu_host_ignore_findings"),
+        **_inherited(component, variable),
+    }
     return {**{name: value for name, value in inherited.items() if value is not None}, **_own(component, variable)}
 
 
@@ -80,3 +86,8 @@ def host_options(variable: Lookup, only_if_set: bool = False) -> dict[str, Any]:
 def ignored_findings(variable: Lookup) -> list[str]:
     given = (variable(f"{role}_ignore_findings") or [] for role in ("gpu_host", *ROLES.values()))
     return [str(id).strip() for ids in given for id in (ids.split(",") if isinstance(ids, str) else ids)]
+
+
+def secrets(variable: Lookup) -> list[str]:
+    values = map(variable, ("nvidia_driver_proxy", "cuda_toolkit_proxy", "mesos_drain_password"))
+    return [str(value) for value in values if value]

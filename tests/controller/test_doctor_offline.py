@@ -31,7 +31,7 @@ def test_what_if(controller, make_facts):
 
     assert controller.doctor("--limit", "new,cpu", **WHAT_IF).returncode == 0
     assert controller.report["what_if"] == {"can_move": ["new"], "cannot_move": []}
-    assert "new: The driver's version must be" in controller.doctor(**WHAT_IF | {"nvidia_driver_version": "x"}).stdout
+    assert "The driver's version must be" in controller.doctor(**WHAT_IF | {"nvidia_driver_version": "x"}).stdout
     controller.environment["ANSIBLE_CACHE_PLUGIN"] = "memory"
     assert "no persistent fact cache" in controller.doctor(**WHAT_IF).stdout
 
@@ -39,7 +39,7 @@ def test_what_if(controller, make_facts):
 def test_each_host_has_its_own_wanted_state(controller, make_facts):
     controller.cache({"a": make_facts("v100"), "b": make_facts("v100")})
     for path, text in (
-        ("group_vars/all.yml", "nvidia_driver_version: '{{ branch }}'\nbranch: 580"),
+        ("group_vars/all.yml", "nvidia_driver_version: '{{ branch if groups.all else 0 }}'\nbranch: 580"),
         ("host_vars/b.yml", "branch: 595"),
     ):
         (controller.folder / path).parent.mkdir()
@@ -106,3 +106,12 @@ def test_the_page_with_5000_hosts(controller, make_facts):
         page.click("#map button")
         assert HOSTILE[:40] in page.inner_text("#host")
         assert (page.title(), page.locator("img").count(), noticed) == ("GPU fleet", 0, [address])
+
+
+def test_a_cached_fact_that_a_variable_uses_is_not_a_template(controller, make_facts):
+    controller.cache({"a": make_facts(platform={"hostname": "{{ 500 + 80 }}"})})
+    (controller.folder / "hosts.ini").write_text(
+        "a nvidia_driver_version='{{ ansible_facts.nvidia.platform.hostname }}'"
+    )
+    controller.doctor(gpu_doctor_cached=True)
+    assert "not '{{ 500 + 80 }}'" in controller.report["findings"][0]["summary"]

@@ -125,8 +125,10 @@ def test_an_identity_change_is_predicted_and_a_reset_touches_nothing_else(boot):
     additive = {"mesos_agent_flags": {"reconfiguration_policy": "additive"}}
     machine.settle(**additive)
     assert state(machine)["id"] == first
+    # The checkpoint still has no GPUs, so the agent needs that policy for good.
+    assert "gpus goes from none to 4" in machine.refusal()
+    machine.settle(mesos_agent_allow_identity_reset=True)
     assert "gpus goes from 4 to 1" in machine.refusal(**additive, mesos_agent_gpus=[0])
-    machine.settle(**additive, mesos_agent_gpus=[0], mesos_agent_allow_identity_reset=True)
     assert (state(machine)["id"] != first, machine.read("/var/lib/mesos/volumes/data")) == (True, "precious")
 
 

@@ -69,6 +69,10 @@ def test_1_a_driver_change_that_would_break_an_image_is_refused(boot, older, new
     path = add_image(machine, "matched", compat(older))
     message = machine.refusal(nvidia_driver_version=newer, mesos_agent_images=[path])
     assert ("[compat-shadows-host]" in message, newer in message) == (True, True)
+    alone = machine.play(
+        vars={"nvidia_driver_version": newer, "mesos_agent_images": [path]}, roles=["gpufleet.nvidia.nvidia_driver"]
+    )
+    assert "[compat-shadows-host]" in alone.failure
 
 
 def test_1_a_reference_is_read_through_skopeo(boot):

@@ -118,7 +118,9 @@ def test_a_bad_canary_is_rolled_back_and_stops_the_rollout(agents, upgrade):
     first, second = agents("a", "b")
     first.fault(f"cuda-fails-{NEW}")
     pin = first.read("/etc/apt/preferences.d/00-gpufleet-driver.pref")
-    run = upgrade()
+    run = upgrade("-vvv", mesos_drain_username="operator", mesos_drain_password="hunter2-secret")
+    shown = run.output + first.run("journalctl")
+    assert "hunter2-secret" not in shown
     assert (run.status, outcomes(run), "cuInit gives error 999" in run.output) == (
         2,
         {"a": "rolled back", "b": "pending"},
@@ -278,9 +280,7 @@ def test_the_fleet_s_plan_and_limit(agents, boot, upgrade):
     boot("down").run("systemctl stop ssh; (sleep 1; pkill sshd) >&- 2>&- &")
     boot("old", gpus=gpus("k80", (0,)))
     lost.run("lab-kernel lose 0000:1b:00.0")
-    master(
-        theirs, body={"type": "DEACTIVATE_AGENT", "deactivate_agent": {"agent_id": listing(theirs)["agent_info"]["id"]}}
-    )
+    theirs.module("mesos_drain")
     expected = {
         "cpu": "unchanged",
         "down": "unreachable",
@@ -295,7 +295,7 @@ def test_the_fleet_s_plan_and_limit(agents, boot, upgrade):
 
     run = upgrade(gpu_upgrade_skip_blocked=True, gpu_upgrade_max_unavailable=2)
     assert (run.status, outcomes(run)) == (2, expected | {"good": "postponed", "theirs": "upgraded"}), run.output
-    assert (state(good), state(theirs)) == ((OLD, True, False), (NEW, False, False))
+    assert (state(good), state(theirs)) == ((OLD, True, False), (NEW, False, True))  # the record of that drain
     run = upgrade(gpu_upgrade_skip_blocked=True, gpu_upgrade_max_unavailable=3)
     assert (run.status, outcomes(run)) == (0, expected | {"good": "upgraded", "theirs": "unchanged"}), run.output
 

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import socket
 import time
-from typing import Any, Dict, List, Optional
+from contextlib import suppress
+from typing import Any, Dict, List, Optional, Sequence
 
 from .._catalog.paths import MESOS_DRAIN
 from .._model.error import FleetError
@@ -44,8 +46,8 @@ def _write_record(record: Optional[Entry]) -> None:
 
 
 class _Agent(Drain):
-    def __init__(self, masters: Masters, flags: Dict[str, str]) -> None:
-        self._masters, self._flags = masters, flags
+    def __init__(self, masters: Masters, flags: Dict[str, str], patience: int) -> None:
+        self._masters, self._flags, self._patience = masters, flags, patience
 
     @property
     def _id(self) -> str:
@@ -95,7 +97,14 @@ class Deactivation(_Agent):
         return self._service(entry, bool(entry.get("deactivated")), _read_record().get("agent_id") == self._id)
 
     def stop_new_work(self) -> None:
-        if not self.look().is_drained:
+        # A new leader lists an agent only once it has come back, and until then hides whether it is deactivated.
+        deadline, entry = Deadline(self._patience), self._entry()
+        while not entry:
+            if not deadline.remaining:
+                raise FleetError("The master does not list this agent.")
+            time.sleep(1)
+            entry = self._entry()
+        if not entry.get("deactivated"):
             _write_record({"agent_id": self._id, "master": self._masters.leader})
             try:
                 self._call("DEACTIVATE_AGENT")
@@ -122,7 +131,7 @@ class Deactivation(_Agent):
 
     def keep_drained(self, before: Service) -> None:
         """An agent with a new id is active at once."""
-        if before.is_drained and not before.is_ours and not self.look().is_drained:
+        if before.is_drained and not self.look().is_drained:
             self._call("DEACTIVATE_AGENT")
 
 
@@ -203,29 +212,23 @@ class Maintenance(_Agent):
         self.reopen()
 
 
-def mesos_drain(mesos: Mesos, access: MasterAccess) -> Drain:
-    flags = flags_of(read_config(mesos.unit or "", Deadline(30)))
-    if (
-        not access.masters
-        and (access.username or access.client_cert)
-        and flags.get("master", "zk://").startswith("zk://")
-    ):
-        raise FleetError(
-            "The agent finds its master through ZooKeeper. Credentials go only to named hosts: set masters."
-        )
-    masters = Masters(access.masters or [_known_master(flags)], access)
-    record = _read_record()
+def mesos_drain(mesos: Mesos, access: MasterAccess, known: Sequence[str] = ()) -> Drain:
+    """`known` are earlier leaders: a stopped agent cannot say who leads, but any master points there."""
+    flags, record = flags_of(read_config(mesos.unit or "", Deadline(30))), _read_record()
+    is_named = re.fullmatch(r"(master@)?[\w.-]+(:\d+)?", flags.get("master", "").strip())
+    if not access.masters and not is_named and (access.username or access.client_cert):
+        raise FleetError("The agent's flags do not name its master. Credentials go only to named hosts: set masters.")
+    addresses = list(access.masters)
+    if not addresses:
+        with suppress(FleetError):
+            addresses.append(mesos_api.master_of(flags, mesos_api.agent_state(flags)))
+        addresses += [] if is_named else [*known, *filter(None, [record.get("master")])]
+    if not addresses:
+        raise FleetError("The agent has not said which master leads: set masters.")
+    masters = Masters(addresses, access)
     has_calls = "agent_id" in record or (
         at_least(mesos.release, "1.9") and at_least(masters.ask("/version")["version"], "1.9")
     )
-    return (Deactivation if has_calls and "machine" not in record else Maintenance)(masters, flags)
-
-
-def _known_master(flags: Dict[str, str]) -> str:
-    try:
-        return mesos_api.master_of(flags, mesos_api.agent_state(flags))
-    except FleetError:
-        # A stopped agent cannot say who leads, but the master that it last named will point there.
-        if "master" not in _read_record():
-            raise FleetError("The agent has not said which master leads: set masters.") from None
-        return str(_read_record()["master"])
+    return (Deactivation if has_calls and "machine" not in record else Maintenance)(
+        masters, flags, access.election_timeout
+    )

@@ -70,8 +70,13 @@ class SlurmDrain(Drain):
         return [name for name, view in views if not view.is_drained and not _OUT.intersection(view.states)]
 
     def stop_new_work(self) -> None:
-        service = self.look()
-        if not service.is_drained:
+        view = self._view()
+        if view.is_drained:
+            return
+        if "DOWN" in view.states and view.reason != "Not responding":
+            # With ReturnToService, slurmd's restart would end someone's DOWN. Their reason keeps it theirs.
+            scontrol(self._setup, "update", f"NodeName={self._setup.node}", "State=DRAIN", f"Reason={view.reason}")
+        else:
             self._update("DRAIN", self._reason)
 
     def kill(self, grace: int) -> None:

@@ -16,7 +16,7 @@ from .shell import attempt, journal, main_pid, tail
 
 _START_SECONDS = 60
 _GRES_FAULT = re.compile(
-    r"^.*(?:fatal: |error: .*(?:gres|gpu|autodetect)|Ignoring file-less GPU).*", re.IGNORECASE | re.MULTILINE
+    r"^.*(?:fatal: |error: .*(?:gres|autodetect|nvml| GPUs? )|Ignoring file-less GPU).*", re.IGNORECASE | re.MULTILINE
 )
 
 

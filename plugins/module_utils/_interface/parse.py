@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any, Callable, Dict, List, Mapping, Optional, Tuple
+from typing import Any, Callable, Dict, List, Mapping, Optional, Sequence, Tuple
 
 from .._model.error import FleetError
 from .._model.mesos_values import check_role
@@ -101,6 +101,12 @@ def _cuda_versions(value: Any, name: str) -> Tuple[str, ...]:
     return tuple(dict.fromkeys(parse_cuda(item, name) for item in _as_list(value)))
 
 
+def _images(names: Sequence[str]) -> Tuple[str, ...]:
+    return tuple(
+        _matching(r"[\w/][^\n]*", name, "An image", "an absolute path or a registry reference") for name in names
+    )
+
+
 def driver(given: Options, family: Optional[str]) -> DriverWanted:
     options = _for_family(given, family)
     return DriverWanted(
@@ -117,6 +123,7 @@ def driver(given: Options, family: Optional[str]) -> DriverWanted:
         fabric_manager=options["fabric_manager"],
         cuda_versions=_cuda_versions(options["cuda_version"], "The CUDA version"),
         mesos_image_tasks=options["mesos_image_tasks"],
+        mesos_images=_images(options["mesos_images"]),
         allow_reboot=options["allow_reboot"],
         repository=_repository(options),
     )
@@ -267,10 +274,7 @@ def mesos_agent(options: Options, _: Optional[str]) -> MesosWanted:
             _matching(r'/[^\s"\\]+', path, "An allowed device", "an absolute path")
             for path in options["allowed_devices"]
         ),
-        images=tuple(
-            _matching(r"[\w/][^\n]*", image, "An image", "an absolute path or a registry reference")
-            for image in options["images"]
-        ),
+        images=_images(options["images"]),
         package=package,
         canary=Canary(options["canary_command"], options["canary_image"]) if options["canary"] else None,
         **{name: options[name] for name in switches},

@@ -42,6 +42,7 @@ SPECS: Dict[str, Spec] = {
         "fabric_manager": {"type": "bool"},
         "cuda_version": {"type": "raw"},
         "mesos_image_tasks": _switch(),
+        "mesos_images": _strings(),
         "allow_reboot": _switch(),
     },
     "cuda_toolkit": {
@@ -141,3 +142,6 @@ UPGRADE_SPEC: Spec = {
     "allow_no_rollback": _switch(),
     "take_over": _switch(),
 }
+
+# Ansible masks the values of a no_log option wherever they occur, so this covers options that are plain dictionaries.
+SECRETS_SPEC: Spec = {"secrets": {**_strings(), "no_log": True}}

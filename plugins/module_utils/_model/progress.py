@@ -15,15 +15,21 @@ class Progress(NamedTuple):
     owner: Dict[str, Any] = {}  # noqa: RUF012 (records are never changed in place)
     lease_until: float = 0  # the owner counts as alive until then
     wanted: str = ""  # a digest of the driver's options, for which the packages were fetched
-    # The host before the change: driver, kernel_module, gpus, nodes, cuda_error, units, and services by unit.
+    # The host before the change: its driver, GPUs, device nodes, CUDA's error and running units.
     before: Dict[str, Any] = {}  # noqa: RUF012
-    target: Dict[str, Any] = {}  # noqa: RUF012 (driver and kernel_module)
+    agents: Dict[str, Dict[str, Any]] = {}  # noqa: RUF012 (by unit: its Service before the drain, and addresses)
+    target: Dict[str, Any] = {}  # noqa: RUF012 (driver)
     # Under "new" and "old": install (labels and versions) and remove (labels).
     packages: Dict[str, Dict[str, List[Any]]] = {}  # noqa: RUF012
     new_files: Dict[str, Optional[str]] = {}  # noqa: RUF012 (repositories)
     old_files: Dict[str, Optional[str]] = {}  # noqa: RUF012 (pins and options)
     outcome: str = ""  # while resuming
     reason: str = ""
+
+    @property
+    def is_begun(self) -> bool:
+        """The host may be out of service."""
+        return self.phase not in ("claimed", "prepared")
 
     @property
     def has_changed(self) -> bool:

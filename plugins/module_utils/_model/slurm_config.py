@@ -68,13 +68,14 @@ def declarations(lines: Sequence[Line]) -> Iterator[Dict[str, str]]:
 
 
 def node_name(lines: Sequence[Line], hostname: str) -> str:
-    short = hostname.partition(".")[0]
+    """The node with this host's name, else one called localhost, else the host's short name."""
+    by_host: Dict[str, str] = {}
     for node in declarations(lines):
         names = expand_names(node.get("nodename", ""))
-        for name, host in zip(names, expand_names(node["nodehostname"]) if "nodehostname" in node else names):
-            if host in (short, hostname):
-                return name
-    return short
+        hosts = expand_names(node["nodehostname"]) if "nodehostname" in node else names
+        by_host.update((host.partition(".")[0].lower(), name) for name, host in zip(names, hosts))
+    short = hostname.partition(".")[0]
+    return by_host.get(short.lower()) or by_host.get("localhost") or short
 
 
 def restored(text: Optional[str]) -> Optional[str]:

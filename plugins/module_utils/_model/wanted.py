@@ -35,6 +35,7 @@ class DriverWanted(NamedTuple):
     mesos_image_tasks: bool
     allow_reboot: bool
     repository: RepositoryWanted
+    mesos_images: Tuple[str, ...] = ()
 
 
 class CudaWanted(NamedTuple):

@@ -4,7 +4,7 @@ import posixpath
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from .._catalog import paths, services
-from .._model.finding import info, refusal
+from .._model.finding import error, info, refusal
 from .._model.host import Host
 from .._model.state import Files, Outlook, Unit
 from .._model.step import Command, Plan, Step, deferred
@@ -51,22 +51,28 @@ def _removal(state: ContainersState) -> List[Step]:
     return [*steps, *([daemon_reload()] if unit.exists else [])]
 
 
+def _beside(state: ContainersState) -> List[str]:
+    return [path for path in state.other_specs if posixpath.dirname(path) == posixpath.dirname(state.path)]
+
+
 def _owner(state: ContainersState) -> Optional[str]:
     """Whoever else keeps a specification for the same devices in the same folder."""
     enabled = (name for name in services.NVIDIA_CDI_UNITS if state.units[name].enabled or state.units[name].active)
-    beside = (path for path in state.other_specs if posixpath.dirname(path) == posixpath.dirname(state.path))
-    return next(enabled, None) or next(beside, None)
+    return next(iter([*enabled, *_beside(state)]), None)
 
 
 def _stand_aside(state: ContainersState, owner: str, wait: Optional[str]) -> Plan:
     steps = _removal(state)
+    note = info("cdi-spec-foreign", f"{owner} provides nvidia.com/gpu, so no specification of ours is written.")
+    is_stale = not wait and not any(state.other_specs[path] for path in _beside(state) or state.other_specs)
     # Its trigger fires while the packages change, when the old module is still loaded.
-    if owner in services.NVIDIA_CDI_UNITS and not wait and not any(state.other_specs.values()):
+    if is_stale and owner in services.NVIDIA_CDI_UNITS:
         steps.append(command("systemctl", "restart", services.NVIDIA_CDI_UNITS[-1]))
-    return Plan(
-        (info("cdi-spec-foreign", f"{owner} provides nvidia.com/gpu, so no specification of ours is written."),),
-        tuple(steps),
-    )
+    elif is_stale:
+        note = error(
+            note.id, f"{owner} does not fit this host's driver and GPUs.", "Write it anew, or remove it and converge."
+        )
+    return Plan((note,), tuple(steps))
 
 
 def _own_spec(host: Host, state: ContainersState, wait: Optional[str]) -> Plan:

@@ -1,6 +1,6 @@
 """Steps for a Slurm node."""
 
-from typing import List, Optional, Sequence, Tuple
+from typing import Dict, List, Optional, Sequence, Tuple
 
 from .._catalog import paths, services
 from .._model.finding import Finding, info, refusal
@@ -37,6 +37,9 @@ def _take_over(host: Host, state: SlurmState, wanted: SlurmWanted, gpus: Sequenc
     if not wanted.take_over:
         summary = f"{mesos.unit} is enabled, and would book the same GPUs as slurmd."
         return Plan((refusal("scheduler-conflict", summary, "Set gpu_host_scheduler: slurm, or disable it."),))
+    if not rules.is_configured(state.setup):
+        summary = "slurmd could not start, so the Mesos agent is not stopped."
+        return Plan((refusal("slurm-not-configured", summary, "Install a slurm.conf that has this node."),))
     if state.mesos_tasks:
         running = [f"{task} is running" for task in state.mesos_tasks]
         return Plan((_busy("Moving to Slurm stops the Mesos agent", running, "Drain it first (mesos_drain)."),))
@@ -48,7 +51,29 @@ def _found(host: Host, setup: Setup, wanted: SlurmWanted, gpus: Sequence[Gpu]) -
     # Where slurm.conf counts the cores otherwise than the hardware, any numbers could be wrong; none are always safe.
     fits = wanted.cores and declared_cores(node) in (None, sum(socket.cores for socket in host.platform.sockets))
     types = [wanted.type] if wanted.type else list(declared_gpus(node.get("gres", "")))
-    return gres_of(gpus, host.platform.sockets if fits else (), types)
+    found = gres_of(gpus, host.platform.sockets if fits else (), types)
+    return _as_the_operator_had_them(
+        found, slurm_files.operators_gres(setup), declared_gpus(node.get("gres", "")), wanted
+    )
+
+
+def _as_the_operator_had_them(
+    found: List[Gres], theirs: Sequence[Gres], declared: Dict[str, int], wanted: SlurmWanted
+) -> List[Gres]:
+    """Their types, links and flags stay; so does their choice of GPUs, where slurm.conf declares just that many."""
+    by_files = {gres.files: gres for gres in theirs}
+    chosen = [gres for gres in found if gres.files in by_files]
+    if wanted.gpus is None and 0 < len(chosen) == len(theirs) == sum(declared.values()):
+        found = chosen
+    kept = []
+    for gres in found:
+        old = by_files.get(gres.files, Gres("", ()))
+        has_type = (
+            old.type and not wanted.type and (old.type in declared or not any(declared)) and len(chosen) == len(found)
+        )
+        links = old.links if len(chosen) == len(found) == len(theirs) else ""  # they count the node's GPUs
+        kept.append(gres._replace(type=old.type if has_type else gres.type, links=links, flags=old.flags))
+    return kept
 
 
 def _contents(state: SlurmState, found: Optional[Sequence[Gres]]) -> Tuple[Files, List[Finding]]:
@@ -58,6 +83,8 @@ def _contents(state: SlurmState, found: Optional[Sequence[Gres]]) -> Tuple[Files
         path = setup.beside(name)
         other = slurm_files.elsewhere(setup) if name == "gres.conf" else None
         reason = state.unwritable.get(path) or (other and f"takes this node's GPUs from {other}")
+        if name == "gres.conf" and found and not rules.declaration(setup) and slurm_files.has_lines_for_all(setup):
+            reason = reason or "has lines that work under any name, and this node's is not known"
         if found is None:
             files.update({} if reason else {path: slurm_files.without_ours(setup, name).files[path]})
         elif not reason:
@@ -78,7 +105,7 @@ def _contents(state: SlurmState, found: Optional[Sequence[Gres]]) -> Tuple[Files
 def _gpus_change(before: Setup, after: Setup) -> bool:
     def essence(setup: Setup) -> object:
         lines = rules.own_lines(setup)
-        return rules.autodetect(lines), [gres.files for gres in rules.configured(lines)]
+        return rules.autodetect(lines), sorted((gres.files, gres.type) for gres in rules.configured(lines))
 
     return essence(before) != essence(after)
 
@@ -117,12 +144,11 @@ def _plan_gpus(host: Host, state: SlurmState, wanted: SlurmWanted, gpus: Sequenc
     steps += [*hold, daemon_reload()] if hold else []
     steps += [] if unit.enabled else [command("systemctl", "enable", "--no-reload", unit.name)]
     start = _start_steps(state, edits, len(found) if is_ours and not faults else None)
-    if start and (
-        (setup.files[setup.slurm_conf] is None and not setup.is_configless)
-        or any(f.severity == "error" for f in faults)
-    ):
+    if start and (not rules.is_configured(setup) or any(fault.severity == "error" for fault in faults)):
         start = [deferred(f"Start {unit.name}", "its configuration is right")]
-    findings += filter(None, [None if start else rules.judge_view(setup.node, state.view)])
+    findings += filter(
+        None, [None if start or not rules.is_configured(setup) else rules.judge_view(setup.node, state.view)]
+    )
     results = {"gres": gres_value(found), "gres_lines": lines, "node_name": setup.node}
     return Plan(tuple(findings), (*steps, *start), results=results)
 

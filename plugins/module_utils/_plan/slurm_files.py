@@ -6,7 +6,7 @@ from typing import List, Optional, Sequence
 from .._model import slurm_config as config
 from .._model.ranges import compress_names, expand_names
 from .._model.slurm import Setup
-from .._rules.slurm import autodetect, constrains_devices, is_gpu, own_lines
+from .._rules.slurm import autodetect, configured, constrains_devices, is_gpu, own_lines
 from .._rules.slurm_gres import Gres
 
 
@@ -17,7 +17,16 @@ def without_ours(setup: Setup, name: str) -> Setup:
 
 def _replaced(setup: Setup) -> List[config.Line]:
     own = own_lines(without_ours(setup, "gres.conf"))
-    return [line for line in own if is_gpu(line) or {"nodename", "autodetect"} == set(line.settings)]
+    nvidias = [line for line in own if is_gpu(line) and all("nvidia" in gres.files[0] for gres in configured([line]))]
+    return [line for line in own if line in nvidias or {"nodename", "autodetect"} == set(line.settings)]
+
+
+def operators_gres(setup: Setup) -> List[Gres]:
+    return configured(_replaced(setup))
+
+
+def has_lines_for_all(setup: Setup) -> bool:
+    return any("nodename" not in line.settings for line in _replaced(setup))
 
 
 def gres_lines(setup: Setup, found: Sequence[Gres]) -> List[str]:

@@ -17,7 +17,7 @@ def read_progress() -> Optional[Progress]:
 def judge_progress() -> List[Finding]:
     """A host belongs to an upgrade from its drain on. One that was given up may be repaired by other means."""
     progress = read_progress() if os.access(UPGRADE_PROGRESS, os.R_OK) else None
-    if not progress or progress.phase in ("claimed", "prepared"):
+    if not progress or not progress.is_begun:
         return []
     if progress.lease_until > time.time():
         summary = f"An upgrade by {progress.owner.get('name')} has this host, and is at {progress.phase}."

@@ -15,6 +15,7 @@ from .host import Reading
 from .slurm import look, read_setup
 
 _SHARED = re.compile(r"nfs\d?|lustre|gpfs|cifs|smb3|ceph|beegfs|panfs|wekafs|9p|virtiofs|ocfs2|gfs2|afs|fuse(\..*)?")
+_CONTROLLER_KEYS = ("slurmctldhost", "controlmachine", "backupcontroller")
 _PLUGIN_FOLDERS = ("/usr/lib*/slurm", "/usr/lib/*/slurm-wlm", "/usr/local/lib*/slurm", "/opt/slurm/lib*/slurm")
 
 
@@ -42,12 +43,28 @@ def _has_nvml_plugin(setup: Setup) -> Optional[bool]:
     return any(os.path.exists(f"{folder}/gpu_nvml.so") for folder in folders) if folders else None
 
 
+def _why_not_its_own(setup: Setup, path: str, hostname: str) -> Optional[str]:
+    lines, real = config.lines_of(setup.files, setup.slurm_conf), os.path.realpath(path)
+    controllers = {
+        re.split(r"[.(]", line.settings[key])[0] for line in lines for key in _CONTROLLER_KEYS if key in line.settings
+    }
+    exports = (line.split()[0] for line in (read("/var/lib/nfs/etab") or "").splitlines() if line.strip())
+    if setup.is_configless:
+        return "comes from the controller (configless)"
+    if (
+        "enable_configless" in config.setting(lines, "slurmctldparameters")
+        and hostname.partition(".")[0] in controllers
+    ):
+        return "is served to the other nodes (configless)"
+    if any(real.startswith(folder.rstrip("/") + "/") for folder in exports):
+        return "is exported over NFS"
+    return why_unwritable(real, read("/proc/self/mounts") or "")
+
+
 def read_slurm_state(reading: Reading) -> SlurmState:
-    setup, unit, mounts = read_setup(), reading.units[SLURM_UNIT], read("/proc/self/mounts") or ""
+    setup, unit = read_setup(), reading.units[SLURM_UNIT]
     reasons = {
-        path: "comes from the controller (configless)"
-        if setup.is_configless
-        else why_unwritable(os.path.realpath(path), mounts)
+        path: _why_not_its_own(setup, path, reading.host.platform.hostname)
         for path in map(setup.beside, ("gres.conf", "cgroup.conf"))
     }
     view = look(setup) if setup.files[setup.slurm_conf] is not None else NodeView()

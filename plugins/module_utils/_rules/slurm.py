@@ -21,6 +21,11 @@ def declaration(setup: Setup) -> Dict[str, str]:
     return setup.dynamic or next((n for n in nodes if setup.node in expand_names(n.get("nodename", ""))), {})
 
 
+def is_configured(setup: Setup) -> bool:
+    """A configless slurmd that is not running has nothing to show yet."""
+    return bool(declaration(setup)) or (setup.is_configless and setup.files[setup.slurm_conf] is None)
+
+
 def own_lines(setup: Setup) -> List[config.Line]:
     return [line for line in config.lines_of(setup.files, setup.beside("gres.conf")) if line.is_for(setup.node)]
 
@@ -40,7 +45,10 @@ def configured(lines: Sequence[config.Line]) -> List[Gres]:
     for settings in (line.settings for line in lines if is_gpu(line)):
         several = tuple(expand_names(settings.get("multiplefiles", "")))
         groups = [several] if several else [(path,) for path in expand_names(settings.get("file", ""))]
-        found += (Gres(settings.get("type", ""), files, settings.get("cores", "")) for files in groups)
+        found += (
+            Gres(settings.get("type", ""), files, *(settings.get(key, "") for key in ("cores", "links", "flags")))
+            for files in groups
+        )
     return found
 
 
@@ -49,7 +57,7 @@ def judge_declared(setup: Setup, found: Sequence[Gres], suggested: str) -> Optio
     given = declaration(setup).get("gres", "")
     declared = {name.lower(): count for name, count in declared_gpus(given).items()}
     counts = dict(Counter("" if "" in declared else gres.type.lower() for gres in found))
-    if counts == declared or setup.files[setup.slurm_conf] is None:
+    if counts == declared or not declaration(setup):
         return None
     is_short = any(count > counts.get(name, 0) for name, count in declared.items())
     summary = (
@@ -66,9 +74,14 @@ def judge_declared(setup: Setup, found: Sequence[Gres], suggested: str) -> Optio
 def judge_cluster(setup: Setup) -> Iterator[Finding]:
     """What only slurm.conf can put right."""
     lines = config.lines_of(setup.files, setup.slurm_conf)
-    if setup.files[setup.slurm_conf] is None:
-        summary = f"slurmd is installed, but {setup.slurm_conf} does not exist, so it is not started."
-        yield warning("slurm-not-configured", summary, "Install the cluster's slurm.conf and converge again.")
+    if setup.is_configless and not lines:
+        return
+    if not is_configured(setup):
+        what = (
+            "does not exist" if setup.files[setup.slurm_conf] is None else f"has no node for this host ({setup.node})"
+        )
+        remedy = "Install the cluster's slurm.conf with this node in it, or give slurmd its name with -N."
+        yield warning("slurm-not-configured", f"{setup.slurm_conf} {what}, so slurmd is left as it is.", remedy)
         return
     if "gpu" not in config.setting(lines, "grestypes").split(","):
         yield warning("slurm-gres-mismatch", "GresTypes in slurm.conf lacks gpu, so no job can ask for one.", "Add it.")
@@ -107,10 +120,19 @@ def _are_cores(text: str, total: Optional[int]) -> bool:
 def judge_files(host: Host, state: SlurmState) -> Iterator[Finding]:
     """gres.conf and cgroup.conf as they are."""
     setup = state.setup
+    if setup.is_configless and setup.files[setup.slurm_conf] is None:
+        return
     lines = own_lines(setup)
     method, found = autodetect(lines), configured(lines)
     yield from _judge_autodetect(host, state, method)
-    missing = sorted({path for gres in found for path in gres.files if path.replace("//", "/") not in state.nodes})
+    missing = sorted(
+        {
+            path
+            for gres in found
+            for path in gres.files
+            if "nvidia" in path and path.replace("//", "/") not in state.nodes
+        }
+    )
     if missing:
         summary = f"gres.conf names {', '.join(missing[:4])}, without which slurmd does not start."
         yield error("slurm-gres-device-missing", summary, "Apply the gpu_devices and slurm_node roles.", missing)
@@ -119,7 +141,7 @@ def judge_files(host: Host, state: SlurmState) -> Iterator[Finding]:
         summary = f"Cores={cores} in gres.conf does not fit the node's {total} cores. Slurm does not count threads."
         yield error("slurm-gres-mismatch", summary, APPLY)
     working = [gpu for gpu in host.own_gpus if gpu.status == "ok"]
-    actual = gres_of(working, (), list(declared_gpus(declaration(setup).get("gres", ""))))
+    actual = gres_of(working, (), list(declared_gpus(declaration(setup).get("gres", ""))), takes_any=method == "off")
     if method == "off" or host.nvml_answered:
         yield from filter(None, [judge_declared(setup, found if method == "off" else actual, gres_value(actual))])
     if not constrains_devices(setup):

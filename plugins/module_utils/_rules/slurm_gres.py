@@ -12,10 +12,17 @@ class Gres(NamedTuple):
     type: str
     files: Tuple[str, ...]  # one, or for a MIG instance three
     cores: str = ""
+    links: str = ""
+    flags: str = ""
 
     def line(self, node: str) -> str:
         files = f"{'MultipleFiles' if len(self.files) > 1 else 'File'}={','.join(self.files)}"
-        return f"NodeName={node} Name=gpu Type={self.type} {files}" + (f" Cores={self.cores}" if self.cores else "")
+        rest = (
+            f" {key}={value}"
+            for key, value in (("Cores", self.cores), ("Links", self.links), ("Flags", self.flags))
+            if value
+        )
+        return f"NodeName={node} Name=gpu Type={self.type} {files}{''.join(rest)}"
 
 
 def declared_gpus(gres: str) -> Dict[str, int]:
@@ -55,7 +62,9 @@ def _detected(gpu: Gpu, profile: Optional[str] = None) -> str:
     return re.sub(r"[^a-z0-9.+-]+", "_", " ".join(filter(None, (gpu.name or "gpu", profile))).lower()).strip("_")
 
 
-def gres_of(gpus: Sequence[Gpu], sockets: Sequence[Socket], declared: Sequence[str] = ()) -> List[Gres]:
+def gres_of(
+    gpus: Sequence[Gpu], sockets: Sequence[Socket], declared: Sequence[str] = (), takes_any: bool = True
+) -> List[Gres]:
     """In the order of the device files. A `declared` type is taken where it fits: jobs ask for it by name."""
     found = []
     for gpu in sorted(gpus, key=lambda gpu: gpu.minor or 0):
@@ -66,7 +75,8 @@ def gres_of(gpus: Sequence[Gpu], sockets: Sequence[Socket], declared: Sequence[s
         )
         found += list(instances) if gpu.mig_enabled else [Gres(_detected(gpu), (node,), cores)]
     types = list(filter(None, declared))
-    if len(types) == 1 == len({gres.type for gres in found}):
+    # AutoDetect wants a part of the detected name; lines of ours may call one kind of GPU anything.
+    if takes_any and len(types) == 1 == len({gres.type for gres in found}):
         return [gres._replace(type=types[0]) for gres in found]
 
     def fitting(detected: str) -> str:

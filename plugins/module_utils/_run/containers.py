@@ -54,8 +54,8 @@ def _devices(host: Host) -> List[cdi.Device]:
 
 def _is_current(text: str, devices: Sequence[cdi.Device], version: str) -> bool:
     if '"hooks"' in text and find_program("nvidia-ctk"):  # only the toolkit writes hooks
-        return cdi.is_current(text, devices, version)
-    return text == (cdi.render(devices, cdi.read_mounts(version)) if devices else "")
+        return cdi.has_names(text, devices) and cdi.is_current(text, devices, version)
+    return text == cdi.render(devices, cdi.read_mounts(version))
 
 
 def plan(reading: Reading, wanted: ContainersWanted, context: Context) -> Plan:

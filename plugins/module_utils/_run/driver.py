@@ -55,6 +55,12 @@ def plan(reading: Reading, wanted: DriverWanted, context: Context) -> Plan:
             findings=(*early, *result.findings), driver_version=wanted.version.version if wanted.version else None
         )
     findings = (*judge_version(host, wanted, version), *compatibility.judge_end_of_life(version, host.gathered_at))
+    if wanted.mesos_images and host.schedulers.mesos and host.driver.loaded_version not in (None, version):
+        from .mesos_images import judge_images
+
+        findings += tuple(
+            f for f in judge_images(host, host.schedulers.mesos, wanted.mesos_images, version) if f.blocking
+        )
     return result._replace(findings=(*findings, *result.findings))
 
 

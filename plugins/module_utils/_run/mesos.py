@@ -35,7 +35,7 @@ def plan(reading: Reading, wanted: MesosWanted, context: Context) -> Plan:
     if wanted.state == "present" and wanted.images and outlook.driver_version:
         from .mesos_images import judge_images
 
-        findings += judge_images(host, mesos, wanted, outlook.driver_version)
+        findings += judge_images(host, mesos, wanted.images, outlook.driver_version)
     result = plan_mesos(
         host, mesos, read_mesos_state(reading, mesos, reading.units[mesos.unit], wanted), wanted, outlook
     )

@@ -1,20 +1,19 @@
 """Judges an agent's images against the driver that it will have."""
 
 import os
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from .._model.error import FleetError
 from .._model.finding import Finding, refusal, warning
 from .._model.host import Host, Mesos
-from .._model.wanted import MesosWanted
 from .._probe.image import read_path, read_reference
 from .._rules.image import assess
 
 
-def judge_images(host: Host, mesos: Mesos, wanted: MesosWanted, driver: str) -> Iterator[Finding]:
+def judge_images(host: Host, mesos: Mesos, images: Sequence[str], driver: str) -> Iterator[Finding]:
     """A fault stops the run only if the driver change would bring it about."""
     now = host.driver.loaded_version
-    for name in wanted.images:
+    for name in images:
         try:
             image = read_path(name) if os.path.isabs(name) else read_reference(name, with_layers=driver != now)
         except FleetError as problem:

@@ -5,7 +5,7 @@ from typing import Any, Dict, Mapping, Optional, Sequence
 
 from .._apply.files import change_files
 from .._apply.packages import install_stored
-from .._apply.shell import attempt, check, tail
+from .._apply.shell import attempt, tail
 from .._catalog import paths
 from .._catalog.services import HELPER_UNITS
 from .._model.error import FleetError
@@ -32,20 +32,7 @@ from .survey import planner_of
 from .upgrade_prepare import NEW, OLD
 
 _OPTION_FILES = (paths.DRIVER_OPTIONS, paths.DEVICE_OPTIONS)
-_HOLD = (
-    f"{paths.HEADER}# An upgrade has not verified this host yet, "
-    "so the agent must not start.\n[Unit]\nConditionPathExists=!/\n"
-)
 Wanted = Mapping[str, Any]
-
-
-def hold(units: Sequence[str], is_held: bool) -> None:
-    """The hold outlasts a reboot, which a Mesos drain may not: an agent with a new id is active at once."""
-    files = snapshot(paths.UPGRADE_HOLD.format(unit=unit) for unit in units)
-    text = _HOLD if is_held else None
-    change_files(ChangeFile(path, None, text) for path in files if files[path] != text)
-    if any(old != text for old in files.values()):
-        check(["systemctl", "daemon-reload"])
 
 
 def files_to_restore() -> Dict[str, Optional[str]]:

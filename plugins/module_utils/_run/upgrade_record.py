@@ -44,6 +44,7 @@ class Record:
         if found and found.owner and found.owner["id"] not in (owner["id"], takes_from):
             raise Taken(found, False)
         self.exists, self.progress = bool(found), found or Progress()
+        self.is_another_s = bool(found and found.owner and found.owner["id"] != owner["id"])
 
     def _write(self) -> None:
         change_file(ChangeFile(paths.UPGRADE_PROGRESS, None, self.progress.render(), 0o600))
@@ -60,7 +61,7 @@ class Record:
 
     def release(self) -> None:
         """Unfinished work stays on record for the next run."""
-        if self.progress.phase in ("claimed", "prepared"):
+        if not self.progress.is_begun:
             self.clear()
         else:
             self.progress = self.progress._replace(owner={}, lease_until=0)

@@ -30,7 +30,10 @@ def _read(path: str) -> str:
 
 def _output(*argv: str) -> str:
     with suppress(OSError, subprocess.SubprocessError):
-        return subprocess.check_output(argv, env={"PATH": _PATH}, timeout=60).decode("utf-8", "replace")
+        # Whatever its status: with one GPU lost, nvidia-smi still describes the others.
+        return subprocess.run(argv, stdout=subprocess.PIPE, env={"PATH": _PATH}, timeout=60).stdout.decode(
+            "utf-8", "replace"
+        )
     return ""
 
 
@@ -57,7 +60,9 @@ def read_devices() -> List[Device]:
     document = re.sub(r"(?s)<processes>.*?</processes>", "", _output("nvidia-smi", "-q", "-x"))
     gpus = {
         gpu.findtext("uuid"): gpu
-        for gpu in ElementTree.fromstring(document[document.find("<nvidia_smi_log") :]).iter("gpu")
+        for gpu in ElementTree.fromstring(
+            document[document.find("<nvidia_smi_log") : document.rfind("</nvidia_smi_log>") + 17]
+        ).iter("gpu")
     }
     devices: List[Device] = []
     for index, slot, _, uuid in parse_listing(_output("nvidia-smi", "-L")):
@@ -99,7 +104,7 @@ def render(devices: Sequence[Device], mounts: Sequence[Tuple[str, str]]) -> str:
     spec = {
         "cdiVersion": "0.5.0",
         "kind": KIND,
-        "devices": [{"name": name, "containerEdits": nodes(paths)} for name, paths in named],
+        "devices": [{"name": name, "containerEdits": nodes(paths)} for name, paths in named if paths],
         "containerEdits": {
             **nodes(_SHARED_NODES),
             "env": ["NVIDIA_VISIBLE_DEVICES=void"],  # keeps NVIDIA's older hook from adding every GPU
@@ -114,12 +119,15 @@ def is_current(text: str, devices: Sequence[Device], version: str) -> bool:
     return f".so.{version}" in text and all(path in text for _, paths in devices for path in paths)
 
 
+def has_names(text: str, devices: Sequence[Device]) -> bool:
+    return all(f'"{name}"' in text for names, _ in devices for name in names)
+
+
 def _by_toolkit(devices: Sequence[Device], version: str) -> Optional[str]:
     """Early releases of nvidia-ctk cannot name GPUs by UUID, and are passed over."""
     strategies = (f"--device-name-strategy={name}" for name in ("index", "uuid"))
     text = _output("nvidia-ctk", "cdi", "generate", "--format=json", *strategies)
-    has_names = all(f'"{name}"' in text for names, _ in devices for name in names)
-    return text if has_names and is_current(text, devices, version) else None
+    return text if has_names(text, devices) and is_current(text, devices, version) else None
 
 
 def other_specs() -> Dict[str, str]:
@@ -132,22 +140,23 @@ def other_specs() -> Dict[str, str]:
 
 
 def main() -> None:
-    with suppress(FileNotFoundError):
-        os.unlink(SPEC)
-    # Two files in one folder that name the same device cancel each other.
-    if any(os.path.dirname(path) == os.path.dirname(SPEC) for path in other_specs()):
-        return
     version = _read("/sys/module/nvidia/version").strip()
+    # Two files in one folder that name the same device cancel each other.
+    stands_aside = any(os.path.dirname(path) == os.path.dirname(SPEC) for path in other_specs())
+    if stands_aside or f".so.{version}" not in _read(SPEC):
+        with suppress(FileNotFoundError):
+            os.unlink(SPEC)
+    if stands_aside:
+        return
     try:
         devices = read_devices()
     except (SyntaxError, ValueError, KeyError, StopIteration):
         sys.exit("nvidia-smi does not describe the GPUs, so no CDI specification was written")
-    if devices:
-        os.umask(0o022)
-        os.makedirs(os.path.dirname(SPEC), exist_ok=True)
-        with open(SPEC + ".new", "w") as stream:
-            stream.write(_by_toolkit(devices, version) or render(devices, read_mounts(version)))
-        os.replace(SPEC + ".new", SPEC)
+    os.umask(0o022)
+    os.makedirs(os.path.dirname(SPEC), exist_ok=True)
+    with open(SPEC + ".new", "w") as stream:
+        stream.write(_by_toolkit(devices, version) or render(devices, read_mounts(version)))
+    os.replace(SPEC + ".new", SPEC)
 
 
 if __name__ == "__main__":

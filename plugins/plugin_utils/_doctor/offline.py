@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleError
 from ansible.inventory.helpers import get_group_vars, sort_groups
 from ansible.utils.display import Display
 from ansible.vars.plugins import get_vars_from_inventory_sources
@@ -17,9 +18,10 @@ from .._fact_cache import Entry, FactCache, expiry_note
 from .._lost_variables import unloaded
 from .._role_options import host_options, ignored_findings
 from .._spelling import misspelt
+from .._unsafe import as_text
 from .._variables import Lookup, variables_of
 from .._what_if import what_if
-from .chart import Chart, chart
+from .chart import Chart, chart, unexamined
 
 
 class HostVariables:
@@ -33,7 +35,7 @@ class HostVariables:
         self._shared = {
             **play,
             **extra,
-            "playbook_dir": task_vars["playbook_dir"],
+            **{name: task_vars[name] for name in ("playbook_dir", "groups", "hostvars")},
             "ansible_inventory_sources": self._sources,
         }
         self._by_groups: dict[tuple[str, ...], dict[str, Any]] = {}
@@ -49,9 +51,10 @@ class HostVariables:
             self._by_groups[key] = get_group_vars(groups) | self._from_folders(groups)
             for text in misspelt((*self._by_groups[key], *self._shared)):
                 Display().warning(text)
-        facts = {name.removeprefix("ansible_"): value for name, value in entry.facts.items()}
+        cached = as_text(entry.facts)
+        facts = {name.removeprefix("ansible_"): value for name, value in cached.items()}
         known = {
-            **entry.facts,
+            **cached,
             "ansible_facts": facts,
             **self._by_groups[key],
             **host.get_vars(),
@@ -89,8 +92,9 @@ def cached_charts(hosts: Sequence[Any], variables: HostVariables) -> Iterator[Ch
                 *judge_expected_gpus(entry.host, None if expected is None else int(expected)),
                 *what_if(entry.host, options),
             ]
-        except FleetError as problem:
-            raise FleetError(f"{host.name}: {problem}") from None
+        except (AnsibleError, FleetError) as problem:
+            yield unexamined(host.name, str(problem))
+            continue
         result = chart(host.name, entry.host, findings, ignored_findings(variable))
         if entry.host.own_gpus and {"driver", "cuda_toolkit"} & set(options):
             result["can_move"] = not any(finding["blocking"] for finding in result["findings"])

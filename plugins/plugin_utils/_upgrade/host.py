@@ -35,7 +35,7 @@ class HostUpgrade:
     say: Callable[[str], None]
 
     def _call(self, step: str, **arguments: Any) -> dict[str, Any]:
-        arguments = {"lease": LEASE, "takes_from": None, **arguments}
+        arguments = {"lease": LEASE, "takes_from": self.entry.get("takes_from"), **arguments}
         patience, has_said = time.monotonic() + _ORPHAN_SECONDS, False
         while True:
             result = self.execute(step, arguments)
@@ -55,7 +55,7 @@ class HostUpgrade:
                     self.say("waiting for the last step of an interrupted run to end")
                 has_said = True
                 time.sleep(2)
-            arguments["takes_from"] = owner.get("id")
+            arguments["takes_from"] = self.entry["takes_from"] = owner.get("id")
 
     def _end(self, outcome: str, detail: str = "", stops: bool = False) -> None:
         self.entry |= {"outcome": outcome, "detail": detail, "stops": stops}
@@ -63,9 +63,10 @@ class HostUpgrade:
 
     def plan(self) -> None:
         answer = self._call("plan")
-        self.entry |= answer | {"outcome": answer["verdict"], "is_claimed": answer["verdict"] == "pending"}
+        self.entry |= answer | {"outcome": answer["verdict"]}
 
     def prepare(self) -> None:
+        self.entry["is_claimed"] = True
         try:
             self._call("prepare")
         except FleetError as problem:
@@ -130,6 +131,10 @@ class HostUpgrade:
             reason = str(problem)
         self.say(f"rolling back: {reason}")
         try:
+            # An agent with a new id, or a host without one, may have taken work meanwhile.
+            work = self._drain()
+            if work:
+                raise FleetError(f"at the deadline {'; '.join(work[:3])}.")
             self._change("roll_back", reason=reason)
         except FleetError as problem:
             return "out of service", f"{reason} Going back failed too: {problem}"

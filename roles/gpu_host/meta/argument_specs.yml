@@ -104,6 +104,9 @@ argument_specs:
       nvidia_driver_cuda_version:
         description: See the role nvidia_driver.
         type: raw
+      nvidia_driver_mesos_images:
+        description: See the role nvidia_driver.
+        type: raw
       nvidia_driver_mesos_image_tasks:
         description: See the role nvidia_driver.
         type: raw

@@ -58,6 +58,12 @@ argument_specs:
         description:
           - CUDA versions that the driver must run. The role takes C(cuda_toolkit_version).
         type: raw
+      nvidia_driver_mesos_images:
+        description:
+          - Images that a change of the driver must not break. Used alone, the role takes C(mesos_agent_images).
+        type: list
+        elements: str
+        default: []
       nvidia_driver_mesos_image_tasks:
         description:
           - Whether the Mesos agent is about to be set up for images, which limits the driver under Mesos before

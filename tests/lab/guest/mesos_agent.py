@@ -80,8 +80,9 @@ def recover(work_dir: Path, identity: Identity, policy: str, boot_id: str) -> st
         folder = meta / "slaves" / f"{uuid.uuid4()}-S0"
         folder.mkdir(parents=True)
         latest.symlink_to(folder)
-    (latest / "lab.json").write_text(json.dumps(identity))
-    (latest / "slave.info").write_bytes(slave_info(socket.gethostname(), identity))
+        # Only now: an additive change is compared with this at every later start, and never replaces it.
+        (latest / "lab.json").write_text(json.dumps(identity))
+        (latest / "slave.info").write_bytes(slave_info(socket.gethostname(), identity))
     (meta / "boot_id").write_text(boot_id)
     return latest.resolve().name
 
