@@ -40,7 +40,7 @@
 
 - name: Upgrade a canary, then batches
   hosts: >-
-    {{ hostvars.localhost.gpu_upgrade_rollout.order | default([]) | map('extract', hostvars)
+    {{ hostvars.localhost.gpu_upgrade_rollout.order | default([]) | map('extract', hostvars | default({}))
     | selectattr('gpu_upgrade_host.outcome', '==', 'pending') | map(attribute='inventory_hostname') | list or '!all' }}
   serial: [1, "{{ hostvars.localhost.gpu_upgrade_rollout.batch | default(1) }}"]
   become: true

@@ -12,7 +12,7 @@ def summary(result):
 def test_work_is_waited_for_or_killed_and_only_our_drain_is_lifted(boot, scheduler):
     if scheduler == "mesos":
         machine = boot(driver="newer", cgroups="hybrid", mesos=Mesos("mesosphere", "1.11.0", real=True))
-        job, disown = "run-task $(cat /etc/mesos/zk) 'sleep 900' --detach", "rm /var/lib/gpufleet/mesos_drain.json"
+        job, disown = "systemd-run run-task $(cat /etc/mesos/zk) 'sleep 900'", "rm /var/lib/gpufleet/mesos_drain.json"
     else:
         machine = boot(driver="newer", cgroups="hybrid", slurm="lab")
         job, disown = (

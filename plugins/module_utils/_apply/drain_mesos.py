@@ -60,7 +60,8 @@ class _Agent(Drain):
         return next((agent for agent in self._agents() if agent["agent_info"]["id"]["value"] == self._id), {})
 
     def _service(self, entry: Entry, is_drained: bool, is_ours: bool) -> Service:
-        tasks = mesos_api.tasks_in(mesos_api.agent_state(self._flags) or {})
+        # The agent lists dead executors too. A live one without tasks shows in the master's allocation.
+        tasks = mesos_api.tasks_in(mesos_api.agent_state(self._flags) or {}, idle_executors=False)
         work = tuple(f"task {task.name} is running" for task in tasks) or tuple(
             f"{name} is running" for name in task_processes()
         )

@@ -65,12 +65,19 @@ def agent_state(flags: Mapping[str, str]) -> Optional[Dict[str, Any]]:
     return None
 
 
-def tasks_in(state: Dict[str, Any]) -> Tuple[Task, ...]:
+def _has_ended(executor: Dict[str, Any]) -> bool:
+    """Mesos's own executors end with their tasks, but stay listed until the framework acknowledges that."""
+    ended = [task.get("id") for task in executor.get("completed_tasks", [])]
+    return executor.get("id") in ended or bool(ended and executor.get("type") == "DEFAULT")
+
+
+def tasks_in(state: Dict[str, Any], idle_executors: bool = True) -> Tuple[Task, ...]:
     return tuple(
         Task(str(task.get("id")), bool(framework.get("checkpoint")))
         for framework in state.get("frameworks", [])
         for executor in framework.get("executors", [])
-        for task in executor.get("tasks", []) + executor.get("queued_tasks", []) or [executor]
+        for task in executor.get("tasks", []) + executor.get("queued_tasks", [])
+        or ([executor] if idle_executors and not _has_ended(executor) else [])
     )
 
 

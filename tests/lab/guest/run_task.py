@@ -22,7 +22,8 @@ def _arguments() -> argparse.Namespace:
 
 
 def _task(given: argparse.Namespace, name: str, agent_id: str) -> dict[str, Any]:
-    amounts = {"gpus": 1, "cpus": 0.1, "mem": 128}
+    # A relaunch must fit the offer that is already held: waiting for the GPU would outlast the old executor.
+    amounts = {"cpus": 0.1, "mem": 128} | ({"gpus": 1} if given.launches == 1 else {})
     variables = [{"name": key, "value": value} for key, value in given.environment.items()]
     image = {"type": "MESOS", "mesos": {"image": {"type": "DOCKER", "docker": {"name": given.image}}}}
     return {
