@@ -25,6 +25,11 @@ _FULL = HostSpec(
     mesos=Mesos(),
     variables={"nvidia_driver_version": "580", "nvidia_driver_source": "nvidia", "cuda_toolkit_version": "12.9"},
 )
+_NVIDIAS_ROLE_NEEDS = """
+cd /srv/debian/pool/main
+dpkg -i python3-apt_* python-apt-common_* distro-info-data_*
+printf 'PRETTY_NAME=Ubuntu\\nVERSION_CODENAME=noble\\n' >> /usr/lib/os-release
+"""
 _FOR_NVIDIAS_ROLE = {
     "nvidia_driver_add_repos": False,
     "nvidia_driver_skip_reboot": True,
@@ -69,9 +74,9 @@ class Runner:
         return self.run(playbook, "-vvv", "--limit=gpu0")[1].count("SSH: EXEC")
 
 
-def _figures(runner: Runner, playbooks: dict[str, str | Path]) -> dict[str, Any]:
+def _figures(runner: Runner, playbooks: dict[str, str | Path], rounds: int = _ROUNDS) -> dict[str, Any]:
     playbooks = {"ping": runner.play("ping", tasks=[{"ansible.builtin.ping": {}}]), **playbooks}
-    costs = runner.per_host(playbooks, _HOSTS, _ROUNDS)
+    costs = runner.per_host(playbooks, _HOSTS, rounds)
     return {
         name: {
             "remote_executions": runner.executions(playbooks[name]),
@@ -102,18 +107,20 @@ def playbook_costs(folder: Path, nvidias_role: Path | None) -> tuple[dict[str, A
         figures = _figures(
             runner, {"gpu_facts": gather, "converge": "gpufleet.nvidia.converge", "doctor": "gpufleet.nvidia.doctor"}
         )
+        say(", ".join(f"{name}: {cost['cpu_pings']:.2f} pings of CPU" for name, cost in figures.items()))
         measure(
             ["ansible", "-i", fleet.inventory, "gpu0", "-bm", "gpufleet.nvidia.gpu_facts", "--tree", "tree"], folder, {}
         )
         if nvidias_role:
             say("measuring NVIDIA's driver role")
             for host in fleet.hosts():
+                host.run(_NVIDIAS_ROLE_NEEDS)
                 host.write(
                     "/usr/lib/systemd/system/nvidia-persistenced.service",
                     "[Service]\nExecStart=/bin/sleep infinity\n[Install]\nWantedBy=multi-user.target\n",
                 )
             theirs = runner.play("nvidia", gather_facts=True, vars=_FOR_NVIDIAS_ROLE, roles=[str(nvidias_role)])
-            figures["nvidia_role"] = _figures(runner, {"nvidia_role": theirs})["nvidia_role"]
+            figures["nvidia_role"] = _figures(runner, {"nvidia_role": theirs}, 1)["nvidia_role"]
     return figures, json.loads((folder / "tree/gpu0").read_text())["ansible_facts"]
 
 

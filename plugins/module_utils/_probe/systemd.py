@@ -12,6 +12,12 @@ from .child import Deadline, Unanswered, run
 from .files import entries, modified, read
 
 _PROPERTIES = "Id,LoadState,UnitFileState,ActiveState,MainPID,KillMode,NeedDaemonReload"
+# As `systemd-analyze unit-paths` lists them.
+_UNIT_FOLDERS = (
+    *(f"/{top}/systemd/{name}" for top in ("etc", "run") for name in ("system", "system.control", "system.attached")),
+    *(f"/run/systemd/{name}" for name in ("transient", "generator.early", "generator", "generator.late")),
+    *(f"/{top}/systemd/system" for top in ("usr/local/lib", "usr/lib", "lib")),
+)
 
 
 def is_running() -> bool:
@@ -46,13 +52,23 @@ def _changed_at(name: str) -> float:
     return max(modified(each) or 0 for each in paths)
 
 
+def _may_exist(name: str) -> bool:
+    """Showing a unit that does not exist costs systemd as much as showing one that does, and most do not."""
+    places = (f"{folder}/{name}" for folder in _UNIT_FOLDERS)
+    return any(map(os.path.lexists, (*places, f"/run/systemd/units/invocation:{name}")))
+
+
 def read_units(names: Sequence[str], deadline: Deadline) -> Dict[str, Unit]:
     if not is_running():
         raise Unanswered("systemd is not running")
-    blocks = run(["systemctl", "show", "--property", _PROPERTIES, *names], deadline).text.strip().split("\n\n")
-    if len(blocks) != len(names) or "Id=" not in blocks[0]:
+    units = {name: Unit(name) for name in names}
+    asked = list(filter(_may_exist, names))
+    if not asked:
+        return units
+    blocks = run(["systemctl", "show", "--property", _PROPERTIES, *asked], deadline).text.strip().split("\n\n")
+    if len(blocks) != len(asked) or "Id=" not in blocks[0]:
         raise Unanswered("systemctl could not show the units")
-    units = {name: _unit(name, block) for name, block in zip(names, blocks)}
+    units.update((name, _unit(name, block)) for name, block in zip(asked, blocks))
     doubted = [unit for unit in units.values() if unit.needs_reload]
     loaded = _loaded_at(deadline) if doubted else None
     units.update((unit.name, unit._replace(needs_reload=_changed_at(unit.name) > loaded)) for unit in doubted if loaded)
