@@ -15,8 +15,8 @@ KEPT := PYTHONPATH,ANSIBLE_COLLECTIONS_PATH,LC_ALL,MESOS_PREFIX,GPUFLEET_LAB_CAC
 SUDO := $(if $(filter 0,$(shell id -u)),,$(shell command -v sudo))
 AS_ROOT := $(if $(SUDO),$(SUDO) --preserve-env=$(KEPT) )env PATH="$(PATH)" PYTHONDONTWRITEBYTECODE=1
 
-.PHONY: run sample test check lint unit controller hosts scenario sanity compat bench setup lab docs lock clean
-.NOTPARALLEL:
+.PHONY: run sample test check lint unit controller hosts scenario sanity compat bench setup lab docs lock clean _without_lab
+MAKEFLAGS += --no-print-directory
 
 ifdef INVENTORY
 run: $(INSTALLED)
@@ -31,8 +31,17 @@ endif
 sample: $(INSTALLED)
 	@scripts/sample $(ARGS)
 
-test: check controller hosts
-	set -e; for name in default mesos slurm containers; do $(MAKE) --no-print-directory scenario NAME=$$name; done
+# Two things at a time, wherever one would leave a core idle.
+test: setup
+	@$(MAKE) --jobs=2 lab _without_lab
+	@$(MAKE) hosts
+	@$(MAKE) --jobs=2 --output-sync=recurse _scenario_default _scenario_mesos _scenario_slurm _scenario_containers
+
+_without_lab:
+	@$(MAKE) --jobs=1 check controller
+
+_scenario_%:
+	@$(MAKE) scenario NAME=$*
 
 check: lint unit
 
@@ -71,13 +80,14 @@ sanity: $(INSTALLED)
 compat: lab .venv/collections
 	set -e; for core in "2.16 3.12 3.11 3.10" "2.22 3.15 3.14 3.13"; do \
 		GPUFLEET_LAB_ANSIBLE=$$(scripts/other-ansible $$core); export GPUFLEET_LAB_ANSIBLE; \
-		$(MAKE) --no-print-directory controller hosts ARGS="-k '$(LEANING)'"; \
+		$(MAKE) controller hosts ARGS="-k '$(LEANING)'"; \
 	done
 
 bench: lab .venv/collections
 	$(AS_ROOT) python -m bench $(if $(NVIDIA_ROLE),--nvidia-role "$(NVIDIA_ROLE)") $(ARGS)
 
 lab: setup
+	@$(BIN)/python -m compileall -q plugins tests/lab
 	@$(AS_ROOT) python -m lab prepare
 
 setup: $(INSTALLED)

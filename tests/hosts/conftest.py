@@ -9,7 +9,8 @@ from lab.spec import HostSpec, gpus
 
 
 @pytest.fixture(scope="session")
-def fleet():
+def fleet(tmp_path_factory):
+    os.environ["LAB_PAYLOADS"] = str(tmp_path_factory.mktemp("payloads"))
     fleet = Fleet(f"tests-{os.getpid()}")
     try:
         fleet.start()

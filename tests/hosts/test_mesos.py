@@ -186,7 +186,11 @@ def test_nothing_is_written_that_the_agent_would_reject(boot):
         result = machine.module("mesos_agent", **wanted)
         assert (result["failed"], reason in result["msg"], machine.fingerprint()) == (True, True, before), result["msg"]
     machine.write("/etc/mesos-agent/isolation.bak", "posix/cpu\n")
-    assert "--isolation.bak is not a flag" in machine.refusal()
+    machine.write("/etc/mesos-agent/isolation", "\ufeffposix/cpu\n")
+    machine.write("/etc/mesos-agent/hostname", "host\r\n")
+    refusal = machine.refusal()
+    for cause in ("--isolation.bak is not a flag", "isolation starts with a byte-order mark", "hostname has Windows"):
+        assert cause in refusal
 
 
 def test_mig_and_lost_gpus_are_left_out_but_a_silent_probe_changes_nothing(boot):

@@ -88,7 +88,7 @@ def test_the_installed_collection_converges(boot, fleet, tmp_path, source):
     else:
         run(GALAXY, "collection", "build", clone, "--output-path", tmp_path)
         origin = next(tmp_path.glob("*.tar.gz"))
-    path = {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "installed"), "PYTHONPATH": ""}
+    path = {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "installed"), "PYTHONPATH": "", "LAB_PAYLOADS": ""}
     run("env", "PYTHONPATH=", f"ANSIBLE_COLLECTIONS_PATH={tmp_path}/installed", GALAXY, "collection", "install", origin)
     files = json.loads((tmp_path / "installed/ansible_collections/gpufleet/nvidia/FILES.json").read_text())["files"]
     assert not [item["name"] for item in files if item["name"].startswith(("tests", ".collections"))]

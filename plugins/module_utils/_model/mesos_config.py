@@ -106,6 +106,15 @@ def resolve(config: Config) -> Tuple[Dict[str, Setting], List[str]]:
     return settings, problems
 
 
+def unseen_characters(config: Config) -> Iterator[str]:
+    """What an editor does not show, and the agent is given all the same. systemd and JSON do drop carriage returns."""
+    for path, text in sorted(config.files.items()):
+        if text and text.startswith("\ufeff"):
+            yield f"{path} starts with a byte-order mark, which spoils its first line"
+        elif text and "\r" in text and path not in config.environment_files and text[0] not in "[{":
+            yield f"{path} has Windows line ends, so its values end in a carriage return"
+
+
 def flags_of(config: Config) -> Dict[str, str]:
     return {name: setting.value for name, setting in resolve(config)[0].items() if setting.value is not None}
 

@@ -8,7 +8,7 @@ from .._catalog.mesos_flags import FLAGS, exists
 from .._model.finding import Finding, info, refusal, warning
 from .._model.host import Gpu, Host, Mesos
 from .._model.mesos import MesosState
-from .._model.mesos_config import Config, flags_of, is_same, resolve, with_flags
+from .._model.mesos_config import Config, flags_of, is_same, resolve, unseen_characters, with_flags
 from .._model.mesos_values import Invalid, gpu_shares
 from .._model.state import Outlook
 from .._model.step import ChangeFile, Plan, RunCanary, StartAgent, Step, deferred
@@ -184,8 +184,11 @@ def _plan_flags(
         *_write_problems(state.config, edited, current, flags),
         *_device_problems(state, flags, gpus, not wait),
     ]
+    unseen = list(unseen_characters(edited))
     if problems and (is_present or differing):
-        return Plan((*findings, _invalid(problems)))
+        return Plan((*findings, _invalid(problems + unseen)))
+    if unseen and is_present:
+        findings.append(warning("mesos-flags-invalid", "; ".join(unseen) + ".", "Save it as plain UTF-8 with LF."))
 
     count = len(gpus) if is_present else verdict.gpus or 0
     ours = sorted(
@@ -257,7 +260,7 @@ def plan_mesos(host: Host, mesos: Mesos, state: MesosState, wanted: MesosWanted,
     try:
         plan = _plan_flags(host, mesos, state, wanted, outlook, wait)
     except Invalid as problem:
-        plan = Plan((_invalid([str(problem)]),))
+        plan = Plan((_invalid([str(problem), *unseen_characters(state.config)]),))
     unit_steps = mesos_host.unit_steps(mesos, state, wanted)
     # Our drop-in is what lets tasks outlive the restart, so it comes first and goes last.
     steps = (*boot_steps, *unit_steps, *plan.steps) if is_present else (*plan.steps, *unit_steps, *boot_steps)
