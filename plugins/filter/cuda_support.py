@@ -8,7 +8,7 @@ name: cuda_support
 short_description: Whether a driver runs a CUDA version
 description:
   - Judges a driver version or branch against a CUDA version, by NVIDIA's release notes.
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 positional: cuda
 options:

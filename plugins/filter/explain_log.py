@@ -10,7 +10,7 @@ description:
   - Knows what the kernel, nvidia-smi, the installer, CUDA, PyTorch, TensorFlow, container runtimes, Slurm and Mesos say
     when GPUs fail. The log may be wrapped, quoted, coloured or in ticket markup. More than 256 MiB is refused.
   - Where a message has several causes, each is listed with how to tell it from the others.
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 positional: facts
 options:

@@ -10,7 +10,7 @@ description:
   - Judges GPU facts without contacting the host. With a driver or CUDA, it gives the findings that the host would have
     with those. A finding with C(blocking) means that it cannot have them.
   - What the host's repositories offer is not known here; M(gpufleet.nvidia.plan_info) checks that too.
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 positional: driver, cuda
 options:

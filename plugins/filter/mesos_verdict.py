@@ -8,7 +8,7 @@ name: mesos_verdict
 short_description: What a Mesos agent would do with a set of flags
 description:
   - Applies the agent's own start-up rules. It cannot know what only the host knows, such as whether a device exists.
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 options:
   _input:
@@ -65,7 +65,7 @@ def verdict(flags: Any, version: object = "1.11.0", gpus: object = 0) -> Any:
         result = mesos_verdict(dict(pairs), parse_mesos(version), int(str(gpus)))
     except FleetError as problem:
         raise AnsibleFilterError(str(problem)) from None
-    names = [name for name, _ in pairs]
+    names = [name for name, __ in pairs]
     twice = tuple(f"--{name} is given twice" for name in dict.fromkeys(names) if names.count(name) > 1)
     return plain(Verdict(False, None, twice + result.problems) if twice else result)
 

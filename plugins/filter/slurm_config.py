@@ -9,7 +9,7 @@ short_description: Node lines and one gres.conf for a fleet
 description:
   - Renders them from GPU facts, with hosts that are alike on one line. Hosts without a GPU are left out.
   - A host without facts, or whose GPUs are not all known, is an error. It would otherwise lose GPUs unnoticed.
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 positional: hosts
 options:

@@ -14,7 +14,7 @@ description:
   - Expressions see the host's inventory variables, C(ansible_facts), and C(nvidia) for C(ansible_facts.nvidia).
   - The file's name must end in C(gpu.yml) or C(gpu.yaml), and it must come after your own inventory.
   - Cached facts expire after a day unless C(fact_caching_timeout) is 0.
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 extends_documentation_fragment:
   - ansible.builtin.constructed

@@ -8,7 +8,7 @@ name: _options
 short_description: A module's options, from its role's variables
 description:
   - Private. Leaves out what is not set, so that the module's own defaults apply.
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 options:
   _terms:
     description: The module's name.

@@ -7,7 +7,7 @@ module: _check_invocation
 short_description: Stop a playbook of this collection if a variable would be lost
 description:
   - Private. Runs on the controller.
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 """
 

@@ -25,7 +25,7 @@ options:
     description: Seconds for the GPU probe.
     type: float
     default: 30
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 """
 
@@ -41,7 +41,7 @@ from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401
+from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._interface import report, steps
 from ..module_utils._interface.specs import HOST_SPEC, SECRETS_SPEC
 from ..module_utils._interface.survey import survey_host

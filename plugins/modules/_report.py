@@ -7,7 +7,7 @@ module: _report
 short_description: Report on the fleet
 description:
   - Private. Runs on the controller, for the playbook C(doctor).
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 """
 

@@ -12,7 +12,7 @@ options:
     description: V(plan) or V(report).
     type: str
     required: true
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 """
 

@@ -41,7 +41,7 @@ options:
     description:
       - In check mode, the driver that an earlier task would have installed. The role sets this itself.
     type: raw
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 """
 
@@ -67,7 +67,7 @@ steps:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401
+from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._interface.component import run_component
 from ..module_utils._interface.specs import SPECS
 from ..module_utils._run.cuda import plan, verify

@@ -16,7 +16,7 @@ options:
       - Seconds for the whole probe. A source that has not answered by then is left out, and C(probes) says so.
     type: float
     default: 10
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 """
 
@@ -38,7 +38,7 @@ ansible_facts:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401
+from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._interface.report import facts
 from ..module_utils._probe.host import read_host
 

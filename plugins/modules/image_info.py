@@ -27,7 +27,7 @@ options:
     description:
       - The Mesos release to judge against. Unset, the host's, or 1.11.0 where it has none.
     type: raw
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 """
 
@@ -69,7 +69,7 @@ layers_read:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401
+from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._model.error import FleetError
 from ..module_utils._model.host import plain
 from ..module_utils._model.version import parse_driver, parse_mesos

@@ -101,7 +101,7 @@ options:
       - Restart the agent even if that kills tasks whose framework does not checkpoint.
     type: bool
     default: false
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 """
 
@@ -128,7 +128,7 @@ steps:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401
+from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._interface.component import run_component
 from ..module_utils._interface.specs import SPECS
 from ..module_utils._run.mesos import plan

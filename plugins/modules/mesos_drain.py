@@ -54,7 +54,7 @@ options:
       - Seconds to keep trying while no master leads.
     type: int
     default: 60
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 """
 
@@ -88,7 +88,7 @@ work:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401
+from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._apply.drain import Drain
 from ..module_utils._apply.drain_mesos import mesos_drain
 from ..module_utils._interface.drain import master_access, run_drain_module

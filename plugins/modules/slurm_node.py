@@ -33,7 +33,7 @@ options:
         C(gpu_host_scheduler) is V(slurm).
     type: bool
     default: false
-author: The gpufleet.nvidia maintainers
+author: The gpufleet.nvidia maintainers (!UNKNOWN)
 version_added: 0.1.0
 """
 
@@ -73,7 +73,7 @@ node_name:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401
+from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._interface.component import run_component
 from ..module_utils._interface.specs import SPECS
 from ..module_utils._run.slurm import plan

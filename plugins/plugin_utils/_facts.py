@@ -42,7 +42,7 @@ def _loader(kind: Any, name: str) -> Loader:
     if origin is None:
         if kind not in _PLAIN:
             return _record(kind, name)
-        return lambda value: value if type(value) is kind else _PLAIN[kind](_expect(value, kind, name))
+        return lambda value: value if value.__class__ is kind else _PLAIN[kind](_expect(value, kind, name))
     inner = _loader(parts[1] if origin is dict else parts[0], name)
     if origin is Union:
         return lambda value: None if value is None else inner(value)

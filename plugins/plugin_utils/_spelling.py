@@ -26,7 +26,7 @@ _LIKENESS = 0.75  # of what follows the prefix; a site's own variable with our p
 
 def misspelt(names: Iterable[str]) -> Iterator[str]:
     for name in (name for name in map(str, names) if name.lower().startswith(PREFIXES) and name not in KNOWN):
-        prefix = next(prefix for prefix in PREFIXES if name.lower().startswith(prefix))
+        (prefix,) = filter(name.lower().startswith, PREFIXES)
         ours = [known.removeprefix(prefix) for known in sorted(KNOWN) if known.startswith(prefix)]
         rest = name.lower().removeprefix(prefix)
         likely = get_close_matches(rest, ours, 1, _LIKENESS) or [

@@ -86,7 +86,7 @@ def load_modules(load: LoadModules) -> None:
         attempt(["nvidia-smi", "-L"], timeout=_SECONDS)  # creates the nodes through which the result is verified
 
 
-def resume_units(_: ResumeUnits) -> None:
+def resume_units(__: ResumeUnits) -> None:
     """Each unit's own component checks that it came back."""
     for unit in _stopped_units():
         attempt(["systemctl", "start", unit])

@@ -157,7 +157,7 @@ def cuda_toolkit(given: Options, family: Optional[str]) -> CudaWanted:
     )
 
 
-def devices(options: Options, _: Optional[str]) -> DevicesWanted:
+def devices(options: Options, __: Optional[str]) -> DevicesWanted:
     mode, group = options["mode"], options["group"]
     if _is_set(mode) and not isinstance(mode, str):
         raise FleetError(f'The devices\' mode was read as the number {mode}. Put it in quotes, such as "0660".')
@@ -246,7 +246,7 @@ def _attributes(value: Any) -> Tuple[str, ...]:
     )
 
 
-def mesos_agent(options: Options, _: Optional[str]) -> MesosWanted:
+def mesos_agent(options: Options, __: Optional[str]) -> MesosWanted:
     reservations = []
     for role, count in options["reservations"].items():
         check_role(_matching(r"[^\s():;]+", role, "A role", "free of spaces, parentheses, colons and semicolons"))
@@ -281,12 +281,12 @@ def mesos_agent(options: Options, _: Optional[str]) -> MesosWanted:
     )
 
 
-def slurm_node(options: Options, _: Optional[str]) -> SlurmWanted:
+def slurm_node(options: Options, __: Optional[str]) -> SlurmWanted:
     name = options["type"] and _matching(r"[A-Za-z0-9][A-Za-z0-9_.+-]*", options["type"], "The GPUs' type", "one word")
     return SlurmWanted(options["state"], _gpus(options["gpus"]), name, options["cores"], options["take_over"])
 
 
-def cdi_spec(options: Options, _: Optional[str]) -> ContainersWanted:
+def cdi_spec(options: Options, __: Optional[str]) -> ContainersWanted:
     return ContainersWanted(options["state"], options["configure_runtimes"], options["allow_restart"])
 
 

@@ -127,7 +127,7 @@ def is_same(name: str, one: Optional[str], other: Optional[str]) -> bool:
 
 
 def _entry_files(config: Config, folder: str, value: Optional[str]) -> Files:
-    wanted = {key.strip(): text for key, _, text in (entry.partition(":") for entry in tokens(value or "", ";"))}
+    wanted = {key.strip(): text for key, __, text in (entry.partition(":") for entry in tokens(value or "", ";"))}
     present = {key: text.rstrip("\n") for key, text in _children(config, folder) if text}
     edits: Files = {f"{folder}/{key}": None for key in present if key not in wanted}
     edits.update((f"{folder}/{key}", text + "\n") for key, text in wanted.items() if present.get(key) != text)

@@ -165,7 +165,7 @@ def with_gpus(text: str, shares: Sequence[Tuple[Optional[str], float]]) -> str:
 def parse_attributes(text: str) -> List[Tuple[str, Value]]:
     attributes = []
     for entry in tokens(text, ";\n"):
-        name, _, given = entry.partition(":")
+        name, __, given = entry.partition(":")
         if not name or not given:
             raise Invalid(f"'{entry}' is not key:value")
         value = parse_value(given)

@@ -52,7 +52,7 @@ def _armour(data: bytes) -> str:
     checksum = 0xB704CE
     for byte in data:
         checksum ^= byte << 16
-        for _ in range(8):
+        for __ in range(8):
             checksum = checksum << 1 ^ (0x1864CFB if checksum & 0x800000 else 0)
     lines = re.findall(r".{1,64}", base64.b64encode(data).decode())
     lines.append("=" + base64.b64encode(checksum.to_bytes(3, "big")).decode())

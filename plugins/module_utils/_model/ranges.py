@@ -25,7 +25,7 @@ def expand_numbers(text: str) -> List[int]:
 
 
 def compress_numbers(values: Iterable[int], width: int = 0) -> str:
-    runs = ([v for _, v in run] for _, run in groupby(enumerate(sorted(set(values))), lambda pair: pair[1] - pair[0]))
+    runs = ([v for __, v in run] for __, run in groupby(enumerate(sorted(set(values))), lambda pair: pair[1] - pair[0]))
     return ",".join("-".join(str(end).zfill(width) for end in sorted({run[0], run[-1]})) for run in runs)
 
 

@@ -65,7 +65,7 @@ def parse_driver(value: object, name: str = "version") -> DriverRequest:
     if isinstance(value, float) and re.fullmatch(r"\d+\.\d", text):
         raise FleetError(
             f"{name} was read as the number {text}, so a trailing zero may be lost. "
-            f'Put it in quotes, such as "{text.split(".")[0] if text.endswith(".0") else text + "0"}".'
+            f'Put it in quotes, such as "{text.partition(".")[0] if text.endswith(".0") else text + "0"}".'
         )
     match = re.fullmatch(r"[RrVv]?(?:\d+:)?(\d{3,4}(?:\.\d+){0,2})(-\d[\w.+~]*)?", text)
     if not match or (match.group(2) and "." not in match.group(1)):

@@ -13,7 +13,7 @@ from .._rules.offers import Offer, newest
 def headers_for(host: Host, available: Sequence[Package], kernel: Kernel) -> Optional[Package]:
     if host.platform.family != "el":
         return newest(available, f"linux-headers-{kernel.release}")
-    release, _, variant = kernel.release.partition("+")
+    release, __, variant = kernel.release.partition("+")
     name = f"kernel-{variant}-devel" if variant else "kernel-devel"
     return next(
         (p for p in available if p.name == name and f"{p.version}.{host.platform.architecture}" == release), None

@@ -182,7 +182,7 @@ def _plan_flags(
     problems = [problem for problem in verdict.problems if problem not in accepted]
     problems += [
         *_write_problems(state.config, edited, current, flags),
-        *_device_problems(state, flags, gpus, not wait),
+        *_device_problems(state, flags, gpus, not wait and not outlook.nodes_are_coming),
     ]
     unseen = list(unseen_characters(edited))
     if problems and (is_present or differing):

@@ -98,13 +98,13 @@ def _shares(
 ) -> Sequence[Tuple[Optional[str], float]]:
     existing = gpu_shares(resources)
     if reservations:
-        rest = count - sum(number for _, number in reservations)
+        rest = count - sum(number for __, number in reservations)
         if rest < 0:
             raise Invalid(f"mesos_agent_reservations reserves {count - rest} GPUs, but the agent is given {count}")
         return [*reservations, *([("*", rest)] if rest else [])]
-    if existing and sum(number for _, number in existing) == count:
+    if existing and sum(number for __, number in existing) == count:
         return existing
-    roles = {role for role, _ in existing}
+    roles = {role for role, __ in existing}
     if len(roles) > 1:
         raise Invalid(
             f"--resources divides another number of GPUs than {count} among roles; set mesos_agent_reservations"

@@ -54,7 +54,7 @@ def source_options(text: str, uri: str, is_deb822: bool) -> Stanza:
         return {}
     match = re.match(r"\s*deb\s+\[(.*?)\]", text)
     pairs = (option.partition("=") for option in (match.group(1).split() if match else ()))
-    return {_ONE_LINE_OPTIONS.get(key, key.title()): value.replace(",", " ") for key, _, value in pairs}
+    return {_ONE_LINE_OPTIONS.get(key, key.title()): value.replace(",", " ") for key, __, value in pairs}
 
 
 class AptIndex(Index):
@@ -124,7 +124,7 @@ class AptIndex(Index):
 
     @staticmethod
     def _options(entry: str, uri: str) -> Stanza:
-        path, _, number = entry.rpartition(":")
+        path, __, number = entry.rpartition(":")
         with open(path, encoding="utf-8", errors="replace") as stream:
             lines = stream.read().split("\n")
         is_deb822 = path.endswith(".sources")

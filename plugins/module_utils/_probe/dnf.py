@@ -26,7 +26,7 @@ def parse_simulation(text: str, request: Request) -> Transaction:
     """`dnf shell` exits 0 whatever happened, so its words decide."""
     sections = _SECTION.findall(text)
     failure = _FAILED.search(text)
-    if failure or any(verb == "Skipping" for verb, _ in sections):
+    if failure or any(verb == "Skipping" for verb, __ in sections):
         raise Unresolvable(" ".join(text[failure.start() if failure else 0 :].split())[:1500])
     installs: List[Package] = []
     removals: List[Package] = []

@@ -45,7 +45,7 @@ def _image(name: str, document: Any, layers: Optional[Layers]) -> Image:
         raise FleetError("it is JSON, but not an image's configuration or the output of `inspect`")
     pairs = (item.partition("=") for item in config.get("Env") or ())
     return Image(
-        name, {key: value for key, _, value in pairs}, config.get("Labels") or {}, layers.tree if layers else None
+        name, {key: value for key, __, value in pairs}, config.get("Labels") or {}, layers.tree if layers else None
     )
 
 
@@ -58,7 +58,7 @@ def _blob(descriptor: Dict[str, Any], is_flat: bool = False) -> str:
 
 def _oci_manifest(open_file: Opener, document: Dict[str, Any]) -> Dict[str, Any]:
     architecture = _ARCHITECTURES.get(os.uname().machine, os.uname().machine)
-    for _ in range(4):
+    for __ in range(4):
         if "manifests" not in document:
             return document
         fitting = {

@@ -25,7 +25,7 @@ def request(
 ) -> Tuple[str, http.client.HTTPResponse]:
     """Return the leader's address and its answer."""
     body = None if call is None else json.dumps(call)
-    for _ in range(4):
+    for __ in range(4):
         try:
             connection = http.client.HTTPConnection(address, timeout=timeout)
             connection.request(

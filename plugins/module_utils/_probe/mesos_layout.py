@@ -71,7 +71,7 @@ def read_config(unit: str, deadline: Deadline) -> Config:
             value.rpartition(" (")[0] for name, value in shown if name.startswith("EnvironmentFile") and value
         ),
         unit_environment=tuple(
-            (name, value) for name, _, value in (item.partition("=") for item in shlex.split(environment))
+            (name, value) for name, __, value in (item.partition("=") for item in shlex.split(environment))
         ),
     )
     script = next((word for word in command.split() if word.endswith("mesos-init-wrapper")), None)

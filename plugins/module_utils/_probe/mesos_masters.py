@@ -62,7 +62,7 @@ class Masters:
         if self._access.username:
             secret = f"{self._access.username}:{self._access.password or ''}".encode()
             headers["Authorization"] = f"Basic {base64.b64encode(secret).decode()}"
-        scheme, _, address = master.partition("://")
+        scheme, __, address = master.partition("://")
         connection = (
             http.client.HTTPSConnection(address, timeout=_SECONDS, context=self._context())
             if scheme == "https"

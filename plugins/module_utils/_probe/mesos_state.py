@@ -34,7 +34,7 @@ _CRASH_SECONDS = 7 * 86400
 
 
 def find_crash(log: str) -> Optional[Crash]:
-    before, check, _ = log.rpartition("Check failed: executor == nullptr")
+    before, check, __ = log.rpartition("Check failed: executor == nullptr")
     launches = list(re.finditer(r"^.*Launching task '(.*)' for framework (\S+)", before[-100000:], re.MULTILINE))
     if not launches:
         return None

@@ -14,7 +14,7 @@ from .pci import read_nvswitch
 
 def _os_release() -> Dict[str, str]:
     lines = (read("/etc/os-release") or read("/usr/lib/os-release") or "").splitlines()
-    return {key: value.strip().strip("\"'") for key, _, value in (line.partition("=") for line in lines)}
+    return {key: value.strip().strip("\"'") for key, __, value in (line.partition("=") for line in lines)}
 
 
 def _next_kernel(running: str) -> str:

@@ -22,7 +22,7 @@ _PLUGIN_FOLDERS = ("/usr/lib*/slurm", "/usr/lib/*/slurm-wlm", "/usr/local/lib*/s
 def why_unwritable(path: str, mounts: str) -> Optional[str]:
     reason = None
     longest = -1
-    for _, point, kind, options in (line.split()[:4] for line in mounts.splitlines()):
+    for __, point, kind, options in (line.split()[:4] for line in mounts.splitlines()):
         folder = point.replace("\\040", " ").rstrip("/")
         if (path + "/").startswith(folder + "/") and len(folder) >= longest:
             is_read_only = "ro" in options.split(",")

@@ -60,7 +60,7 @@ def _gpu(element: ElementTree.Element) -> Gpu:
 
 
 def lost_addresses(output: str) -> List[str]:
-    return list(filter(None, (normalise(address) for _, address in _NO_HANDLE.findall(output))))
+    return list(filter(None, (normalise(address) for __, address in _NO_HANDLE.findall(output))))
 
 
 def _document(output: str) -> ElementTree.Element:

@@ -25,7 +25,7 @@ def is_running() -> bool:
 
 
 def _unit(name: str, block: str) -> Unit:
-    values = {key: value for key, _, value in (line.partition("=") for line in block.splitlines())}
+    values = {key: value for key, __, value in (line.partition("=") for line in block.splitlines())}
     if values.get("LoadState") == "not-found" or values.get("Id", name) != name:  # an alias of another unit
         return Unit(name)
     return Unit(
@@ -78,14 +78,14 @@ def read_units(names: Sequence[str], deadline: Deadline) -> Dict[str, Unit]:
 def show(unit: str, properties: str, deadline: Deadline) -> List[Tuple[str, str]]:
     """A property that is a list may come several times."""
     lines = run(["systemctl", "show", "--property", properties, unit], deadline).text.splitlines()
-    return [(name, value) for name, _, value in (line.partition("=") for line in lines)]
+    return [(name, value) for name, __, value in (line.partition("=") for line in lines)]
 
 
 def start_of(unit: str, deadline: Deadline) -> Tuple[List[str], Dict[str, str]]:
     """The arguments and the environment that a unit would start with."""
     shown = show(unit, "ExecStart,Environment,EnvironmentFiles", deadline)
     pairs = (item.partition("=") for item in shlex.split(dict(shown).get("Environment", "")))
-    values: Dict[str, Optional[str]] = {name: value for name, _, value in pairs}
+    values: Dict[str, Optional[str]] = {name: value for name, __, value in pairs}
     for path in (value.rpartition(" (")[0] for name, value in shown if name.startswith("EnvironmentFile") and value):
         values.update(item[:2] for item in assignments(read(path) or "", False, values, {}))
     start = re.search(r"argv\[\]=(.*?) ; ignore_errors=", dict(shown).get("ExecStart", ""))

@@ -27,7 +27,7 @@ def identity_of(flags: Mapping[str, str], gpus: int) -> Identity:
     for resource in parse_resources(flags.get("resources", "")):
         key = (resource.name, resource.role or role)
         resources[key] = add(resources.get(key), resource.value)
-    if all(name != "gpus" for name, _ in resources):
+    if all(name != "gpus" for name, __ in resources):
         resources["gpus", role] = Value("SCALAR", float(gpus))
     attributes = tuple(parse_attributes(flags.get("attributes", "")))
     return Identity(resources, attributes, flags.get("hostname"), int(flags.get("port", 5051)))
@@ -37,16 +37,16 @@ def _show(value: Optional[Value]) -> str:
     return "none" if value is None else f"{value.content:g}" if isinstance(value.content, float) else str(value.content)
 
 
-def _contains(new: Value, old: Value) -> bool:
-    if new.kind != old.kind or new.kind == "TEXT":
-        return new == old
-    if isinstance(new.content, float) and isinstance(old.content, float):
-        return round(new.content, 3) >= round(old.content, 3)
-    return add(new, old) == new
+def _contains(whole: Value, part: Value) -> bool:
+    if whole.kind != part.kind or whole.kind == "TEXT":
+        return whole == part
+    if isinstance(whole.content, float) and isinstance(part.content, float):
+        return round(whole.content, 3) >= round(part.content, 3)
+    return add(whole, part) == whole
 
 
 def _resource_changes(before: Identity, after: Identity, is_additive: bool) -> Iterator[str]:
-    given = {name for name, _ in after.resources}
+    given = {name for name, __ in after.resources}
     held = [{key: value for key, value in side.resources.items() if value.content} for side in (before, after)]
     for key in sorted({*held[0], *held[1]}):
         old, new = held[0].get(key), held[1].get(key)
@@ -68,11 +68,11 @@ def _attribute_changes(before: Identity, after: Identity, is_additive: bool) -> 
         if not is_kept:
             yield f"the attribute {name} goes from {_show(old)} to {_show(new)}"
     if not is_additive:
-        known = [name for name, _ in before.attributes]
+        known = [name for name, __ in before.attributes]
         yield from (
             f"the attribute {name} is new"
             for name in first
-            if sum(n == name for n, _ in after.attributes) > known.count(name)
+            if sum(n == name for n, __ in after.attributes) > known.count(name)
         )
 
 

@@ -72,7 +72,7 @@ def plan(reading: Reading, wanted: ContainersWanted, context: Context) -> Plan:
         units=units,
         script=installable(cdi),
         path=cdi.SPEC,
-        names=tuple(name for names, _ in devices for name in names),
+        names=tuple(name for names, __ in devices for name in names),
         is_current=_is_current(files[cdi.SPEC] or "", devices, version),
         other_specs={path: cdi.is_current(text, devices, version) for path, text in cdi.other_specs().items()},
         runtimes=runtimes,

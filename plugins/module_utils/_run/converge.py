@@ -70,7 +70,7 @@ class Convergence:
             for finding in outcome.findings
             if finding.severity == "info" or finding.id == "mesos-identity-change"
         ]
-        for _ in range(_MAX_ROUNDS):
+        for __ in range(_MAX_ROUNDS):
             work = _work(outcome)
             repeated = [step.summary for step in work if step in self._done]
             if repeated and len(repeated) == len(work):

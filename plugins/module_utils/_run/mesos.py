@@ -13,7 +13,7 @@ from .context import Context
 
 def plan(reading: Reading, wanted: MesosWanted, context: Context) -> Plan:
     host, mesos = reading.host, reading.host.schedulers.mesos
-    name, _, version = (wanted.package or "").partition("=")
+    name, __, version = (wanted.package or "").partition("=")
     findings = []
     if wanted.state == "present" and name and not (mesos and mesos.unit):
         from .mesos_package import plan_install  # a converged host need not compile it

@@ -70,7 +70,7 @@ class Upgrade:
             }
         result, agent = self._survey(), self._wanted.get("mesos_agent")
         verdict, detail = triage(
-            host, result.findings, [step for _, step in result.steps], bool(agent and agent.allow_identity_reset)
+            host, result.findings, [step for __, step in result.steps], bool(agent and agent.allow_identity_reset)
         )
         if verdict == "unchanged" and progress.is_begun:
             verdict = "pending"  # it has yet to be put back in service

@@ -44,7 +44,7 @@ def files_to_restore() -> Dict[str, Optional[str]]:
 
 def converge(planner: Planner, wanted: Any, ignored: Sequence[str]) -> bool:
     """Return whether it waits for a reboot that is allowed."""
-    outcome = Convergence(planner, lambda _: wanted, (*ignored, "upgrade-in-progress"), False).run(None)
+    outcome = Convergence(planner, lambda __: wanted, (*ignored, "upgrade-in-progress"), False).run(None)
     owed = next(
         (finding for finding in outcome.findings if finding.id == "reboot-required" and finding.severity != "info"),
         None,
@@ -99,7 +99,7 @@ def go_back(progress: Progress, wanted: Wanted, may_reboot: bool) -> bool:
     change_files(ChangeFile(path, None, progress.old_files[path]) for path in changed)
     _install(progress, "old", wanted)
 
-    def planner(reading: Reading, _: Any, __: Context) -> Plan:
+    def planner(reading: Reading, _wanted: Any, _context: Context) -> Plan:
         allowed = may_reboot and "driver" in wanted and wanted["driver"].allow_reboot
         return plan_return(
             reading.host, read_module_state(reading), Target(before["driver"], before["kernel_module"]), allowed

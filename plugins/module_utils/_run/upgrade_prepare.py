@@ -75,7 +75,7 @@ def fetch_packages(progress: Progress, plan: Plan, allow_no_rollback: bool) -> D
         )
     _check_space()
     back = packages.get("old") or _listed(old, [])
-    kept = {label for label, _ in back["install"]}
+    kept = {label for label, __ in back["install"]}
     added = {package.label for package in installs if names.belongs_to_driver(package.name)} - kept
     gone = {package.label for package in removals} - {package.label for package in installs}
     return {

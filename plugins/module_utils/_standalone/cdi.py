@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from contextlib import suppress
 from glob import glob
 from typing import Any, Dict, List, Optional, Sequence, Tuple
@@ -31,9 +30,8 @@ def _read(path: str) -> str:
 def _output(*argv: str) -> str:
     with suppress(OSError, subprocess.SubprocessError):
         # Whatever its status: with one GPU lost, nvidia-smi still describes the others.
-        return subprocess.run(argv, stdout=subprocess.PIPE, env={"PATH": _PATH}, timeout=60).stdout.decode(
-            "utf-8", "replace"
-        )
+        done = subprocess.run(argv, stdout=subprocess.PIPE, env={"PATH": _PATH}, timeout=60, check=False)
+        return done.stdout.decode("utf-8", "replace")
     return ""
 
 
@@ -65,7 +63,7 @@ def read_devices() -> List[Device]:
         ).iter("gpu")
     }
     devices: List[Device] = []
-    for index, slot, _, uuid in parse_listing(_output("nvidia-smi", "-L")):
+    for index, slot, __, uuid in parse_listing(_output("nvidia-smi", "-L")):
         if slot is None:
             gpu = gpus[uuid]
             minor = int(gpu.findtext("minor_number", ""))
@@ -99,7 +97,7 @@ def render(devices: Sequence[Device], mounts: Sequence[Tuple[str, str]]) -> str:
         return {"deviceNodes": [{"path": path} for path in sorted(set(paths))]}
 
     named = [(name, paths) for names, paths in devices for name in names]
-    named.append(("all", tuple(path for _, paths in devices for path in paths)))
+    named.append(("all", tuple(path for __, paths in devices for path in paths)))
     options = ["ro", "nosuid", "nodev", "bind"]
     spec = {
         "cdiVersion": "0.5.0",
@@ -116,11 +114,11 @@ def render(devices: Sequence[Device], mounts: Sequence[Tuple[str, str]]) -> str:
 
 def is_current(text: str, devices: Sequence[Device], version: str) -> bool:
     """For a specification that another program wrote."""
-    return f".so.{version}" in text and all(path in text for _, paths in devices for path in paths)
+    return f".so.{version}" in text and all(path in text for __, paths in devices for path in paths)
 
 
 def has_names(text: str, devices: Sequence[Device]) -> bool:
-    return all(f'"{name}"' in text for names, _ in devices for name in names)
+    return all(f'"{name}"' in text for names, __ in devices for name in names)
 
 
 def _by_toolkit(devices: Sequence[Device], version: str) -> Optional[str]:
@@ -151,7 +149,7 @@ def main() -> None:
     try:
         devices = read_devices()
     except (SyntaxError, ValueError, KeyError, StopIteration):
-        sys.exit("nvidia-smi does not describe the GPUs, so no CDI specification was written")
+        raise SystemExit("nvidia-smi does not describe the GPUs, so no CDI specification was written") from None
     os.umask(0o022)
     os.makedirs(os.path.dirname(SPEC), exist_ok=True)
     with open(SPEC + ".new", "w") as stream:

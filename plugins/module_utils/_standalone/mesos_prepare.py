@@ -78,7 +78,7 @@ def _replace(path: str, content: bytes, same_entries: bool = False) -> None:
 
 def fix_cache() -> None:
     # An entry for a deleted NVIDIA library also stops the agent.
-    if any(_OF_DRIVER.match(name) and not os.path.exists(path) for name, _, path in _entries()):
+    if any(_OF_DRIVER.match(name) and not os.path.exists(path) for name, __, path in _entries()):
         _ldconfig()
     with open(CACHE, "rb") as stream:
         cache = stream.read()
@@ -154,4 +154,4 @@ def main(jobs: List[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    raise SystemExit(main(sys.argv[1:]))

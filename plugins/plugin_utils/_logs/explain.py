@@ -88,7 +88,7 @@ def _suspects(
 ) -> dict[str, _Suspect]:
     context = [hit for hit in hits if hit.wording in (*messages.CONTEXT, messages.ADAPTER_FAILED)]
     meanings = [(hit, message) for hit in hits if (message := _message(hit, context, host))]
-    stated = {message.causes[0] for _, message in meanings if len(message.causes) == 1}
+    stated = {message.causes[0] for __, message in meanings if len(message.causes) == 1}
     suspects: dict[str, _Suspect] = {}
     for hit, (causes, may_be_harmless) in meanings:
         if only_present and seen[causes[0]] is False and not any(map(seen.get, causes)):
