@@ -56,9 +56,11 @@ def main() -> None:
     for _, line in zip(range(200), iter(stream.readline, b""), strict=False):
         event = json.loads(stream.read(int(line)))
         call = call or {"framework_id": event["subscribed"]["framework_id"]}
-        offers += [
-            offer for offer in event.get("offers", {}).get("offers", []) if offer["agent_id"]["value"] == agent_id
-        ]
+        for offer in event.get("offers", {}).get("offers", []):
+            if left and offer["agent_id"]["value"] == agent_id:
+                offers.append(offer)
+            else:  # held, it would starve the other frameworks
+                send("DECLINE", offer_ids=[offer["id"]], filters={"refuse_seconds": 3600})
         status = event.get("update", {}).get("status", {})
         if "uuid" in status:
             send("ACKNOWLEDGE", **{key: status[key] for key in ("agent_id", "task_id", "uuid")})
