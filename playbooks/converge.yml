@@ -12,3 +12,4 @@
     - name: Bring the host to the wanted state
       ansible.builtin.import_role:
         name: gpufleet.nvidia.gpu_host
+        rolespec_validate: false # plan_info checks the same specs, and this would be one more task for every host

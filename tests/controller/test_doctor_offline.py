@@ -47,7 +47,7 @@ def test_each_host_has_its_own_wanted_state(controller, make_facts):
     controller.doctor(gpu_doctor_cached=True)
     assert controller.report["what_if"] == {"can_move": ["a"], "cannot_move": ["b"]}
     (controller.folder / "inventory").mkdir()
-    (controller.folder / "hosts.ini").rename(controller.folder / "inventory/hosts.ini")
+    (controller.folder / "hosts.ini").rename(controller.folder / "inventory/hosts")
     done = controller.run("ansible-playbook", "-iinventory", "gpufleet.nvidia.doctor", "-egpu_doctor_cached=yes")
     assert "does not load that folder" in done.stdout
 

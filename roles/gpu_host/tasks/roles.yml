@@ -4,35 +4,42 @@
     msg: "{{ gpu_host_plan.refusal }}"
   when: gpu_host_plan.refusal is truthy
 
+# plan_info has checked their variables.
 # Not a loop: Ansible orders looped includes by the first host's list, which may start at a later role.
 - name: Driver
   ansible.builtin.include_role:
     name: gpufleet.nvidia.nvidia_driver
+    rolespec_validate: false
   when: "'nvidia_driver' in gpu_host_plan.roles"
 
 - name: CUDA
   ansible.builtin.include_role:
     name: gpufleet.nvidia.cuda_toolkit
+    rolespec_validate: false
   when: "'cuda_toolkit' in gpu_host_plan.roles"
 
 - name: Device nodes
   ansible.builtin.include_role:
     name: gpufleet.nvidia.gpu_devices
+    rolespec_validate: false
   when: "'gpu_devices' in gpu_host_plan.roles"
 
 - name: Mesos agent
   ansible.builtin.include_role:
     name: gpufleet.nvidia.mesos_agent
+    rolespec_validate: false
   when: "'mesos_agent' in gpu_host_plan.roles"
 
 - name: Slurm node
   ansible.builtin.include_role:
     name: gpufleet.nvidia.slurm_node
+    rolespec_validate: false
   when: "'slurm_node' in gpu_host_plan.roles"
 
 - name: Containers
   ansible.builtin.include_role:
     name: gpufleet.nvidia.gpu_containers
+    rolespec_validate: false
   when: "'gpu_containers' in gpu_host_plan.roles"
 
 - name: Refresh the cached facts

@@ -14,4 +14,5 @@
 - name: Set persistence mode
   ansible.builtin.include_role:
     name: gpufleet.nvidia.gpu_devices
+    rolespec_validate: false
   when: nvidia_driver_persistence_mode_on is defined and _gpu_host_has_planned is not defined
