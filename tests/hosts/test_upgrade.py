@@ -340,3 +340,16 @@ def test_without_a_scheduler_the_site_s_own_tasks_drain(agents, upgrade, tmp_pat
         (NEW, False),
         ["resume", "drain", "resume"],
     ), run.output
+
+
+@matrix
+@pytest.mark.skipif(not os.environ.get("MESOS_PREFIX"), reason="only a real master pings its agents")
+def test_an_agent_is_not_resumed_while_its_last_missed_ping_is_timing_out(agents, upgrade):
+    (machine,) = agents("a", mesos=Mesos("mesosphere", "1.11.0", real=True))
+    # The fifth missed ping is sent 60 to 75 s after the stop, and times out 15 s later.
+    stopped = 'date +%s -d "$(systemctl show --value -p InactiveEnterTimestamp mesos-slave)"'
+    run = upgrade(gpu_upgrade_verify_command=f"sleep $(($({stopped}) + 72 - $(date +%s)))")
+    assert outcomes(run) == {"a": "upgraded"}, run.output
+    log = machine.run("sleep 16; journalctl -u mesos-master -o cat")
+    assert "unreachable" not in log.rpartition("Reactivating agent")[2]
+    assert "TASK_FINISHED" in machine.run("run-task $(cat /etc/mesos/zk) true")

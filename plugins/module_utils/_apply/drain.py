@@ -29,6 +29,10 @@ class Drain(ABC):
         """Where the scheduler was found, if only the running agent could tell."""
         return []
 
+    def probation(self) -> float:
+        """For how many seconds the scheduler may yet drop an agent that has just come back."""
+        return 0
+
     def close(self) -> None:  # noqa: B027 (most schedulers have nothing to do here)
         """Once no work is left."""
 

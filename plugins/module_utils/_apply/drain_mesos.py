@@ -27,6 +27,8 @@ from .files import change_file
 
 _RECORD_VERSION = 1
 _ACKNOWLEDGE_SECONDS = 60
+_DEFAULT_PING_SECONDS = 15
+_SECONDS = {"ms": 0.001, "secs": 1, "mins": 60}
 Entry = Dict[str, Any]
 
 
@@ -78,6 +80,14 @@ class _Agent(Drain):
 
     def addresses(self) -> List[str]:
         return [self._masters.leader]
+
+    def probation(self) -> float:
+        """The master goes on counting the pings that the agent missed, and the last of them may still be timing out."""
+        given = ""
+        with suppress(FleetError):  # an ACL may hide the flags
+            given = str(self._masters.ask("/flags").get("flags", {}).get("agent_ping_timeout"))
+        match = re.fullmatch(r"([\d.]+)(ms|secs|mins)", given)
+        return 1 + (float(match.group(1)) * _SECONDS[match.group(2)] if match else _DEFAULT_PING_SECONDS)
 
     def available(self) -> List[str]:
         return [agent["agent_info"]["hostname"] for agent in self._agents() if agent.get("active")]

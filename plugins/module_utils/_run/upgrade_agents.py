@@ -115,6 +115,15 @@ class Agents:
         stale = self._look(unit).registration
         expected = configure() or 0
         check(["systemctl", "start", unit])
+        self._confirm(unit, stale, expected)
+        probation = self.drain(unit).probation()
+        time.sleep(probation)
+        if probation and self._look(unit).gpus is None:
+            # The agent would take over a minute to notice.
+            check(["systemctl", "restart", unit])
+            self._confirm(unit, stale, expected)
+
+    def _confirm(self, unit: str, stale: str, expected: int) -> None:
         deadline = Deadline(_REGISTRATION_SECONDS)
         while True:
             service = self._look(unit)

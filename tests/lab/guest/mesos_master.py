@@ -34,6 +34,8 @@ class Master:
         path = path.removeprefix("/master")
         if path == "/lab/register":
             return self._register(body)
+        if path == "/flags":
+            return 200, {"flags": {"agent_ping_timeout": "100ms"}}
         if path == "/version":
             return 200, {"version": "1.11.0"}
         if path.startswith(("/maintenance/", "/machine/")):
