@@ -6,7 +6,7 @@ scenario:
     - converge
     - idempotence
     - verify
-    - side_effect change_driver.yml
+    - side_effect
     - verify
     - side_effect ../slurm/side_effect.yml
     - verify

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+import yaml
 from ansible_collections.gpufleet.nvidia.plugins.module_utils._interface.specs import SPECS
 from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._logs.causes import CAUSES
 from render_role_docs import module_documentation
@@ -40,3 +41,16 @@ def test_host_code_parses_as_python_3_6():
         tree = ast.parse(path.read_text(), str(path), feature_version=(3, 6))
         imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
         assert not imported & {"__future__", "dataclasses"}, path
+
+
+@pytest.mark.parametrize(
+    "folder", [path.parent for path in PROJECT.glob("molecule/*/molecule.yml")], ids=lambda f: f.name
+)
+def test_no_step_of_a_scenario_is_skipped(folder):
+    """Molecule passes a step without running it if STEP.yml is missing, even where the step names another playbook."""
+    steps = [
+        step.split() for step in yaml.safe_load((folder / "molecule.yml").read_text())["scenario"]["test_sequence"]
+    ]
+    needed = {f"{step[0]}.yml" for step in steps if step[0] not in ("create", "idempotence", "destroy")}
+    needed |= {playbook for step in steps for playbook in step[1:]}
+    assert [name for name in needed if not (folder / name).exists()] == []
