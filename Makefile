@@ -1,5 +1,6 @@
 # Each target sets up what it needs. The lab needs root, and asks for it with sudo.
-PYTHON ?= python3
+# The distribution's own Python runs Ansible a fifth faster than one that was built from source with default options.
+PYTHON ?= $(shell /usr/bin/python3 -c 'import sys; sys.version_info < (3, 10) or print(sys.executable)' 2> /dev/null | grep . || echo python3)
 NAME = default
 LEANING := inventory or doctor or playbooks or bad_canary or second_operator or site_written or ordinary_user
 BIN := $(CURDIR)/.venv/bin
@@ -64,9 +65,10 @@ controller: $(INSTALLED) .venv/collections
 .venv/collections: | $(INSTALLED)
 	scripts/fetch-test-collections .venv
 
+# Three at a time on two cores: a test often waits for its host.
 hosts: lab
 	@scripts/install-packages git
-	$(AS_ROOT) pytest -p no:cacheprovider --numprocesses 2 -m "not matrix" tests/hosts $(ARGS)
+	$(AS_ROOT) pytest -p no:cacheprovider --numprocesses 3 -m "not matrix" tests/hosts $(ARGS)
 
 scenario: lab
 	@obstacle=$$(python -m lab obstacle $(NAME)) && if [ -n "$$obstacle" ]; then echo "SKIPPED: $$obstacle"; \

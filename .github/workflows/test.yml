@@ -23,4 +23,4 @@ jobs:
           python-version: |
             3.13
             3.11
-      - run: make ${{ matrix.target }}
+      - run: make ${{ matrix.target }} PYTHON=python3

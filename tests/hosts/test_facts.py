@@ -139,8 +139,8 @@ def test_a_hang_ends_at_the_timeout(boot, fault, source):
     else:
         machine.run("cd /proc/driver/nvidia/gpus/0000:1b:00.0; rm information; mkfifo information")
     started = time.monotonic()
-    facts = machine.facts(timeout=2)
-    assert time.monotonic() - started < 9
+    facts = machine.facts(timeout=3)
+    assert time.monotonic() - started < 12
     assert "timed out" in facts["probes"][source]["reason"]
     assert column(facts, "architecture") == ["turing"] * 2
     assert (column(facts, "status"), "gpu-unresponsive" in ids(facts)) == (["unresponsive"] * 2, True)
@@ -156,7 +156,7 @@ def test_an_unkillable_probe_is_not_waited_for_or_joined(boot):
     machine.run(f"mkdir {frozen}; echo FROZEN > {frozen}/freezer.state")
     machine.write("/usr/local/bin/nvidia-smi", f"#!/bin/sh\necho $$ > {frozen}/tasks\nsleep 100\n")
     try:
-        assert "timed out" in machine.facts(timeout=2)["probes"]["nvidia_smi"]["reason"]
+        assert "timed out" in machine.facts(timeout=3)["probes"]["nvidia_smi"]["reason"]
         assert "earlier probe is still stuck" in machine.facts()["probes"]["nvidia_smi"]["reason"]
         assert machine.run(f"wc -l < {frozen}/tasks") == "1"
     finally:

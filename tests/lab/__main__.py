@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from . import containers, debian, images, machine, root, slurm
 from .cache import write
@@ -14,17 +15,24 @@ from .spec import FLEETS
 from .vendors import repositories
 
 
+def _prepare_newer_suite() -> None:
+    containers.packages(root.NEWER_SUITE)
+    if not slurm.obstacle():
+        slurm.packages(root.NEWER_SUITE)
+
+
 def prepare() -> None:
     """Fill the cache, with progress shown, so that no test has to."""
     machine.require()
     debian.mirror()
-    repositories()
-    for which in debian.driver_versions():
-        driver_layer(which)
-    containers.packages(root.NEWER_SUITE)
-    if not slurm.obstacle():
-        slurm.packages(root.NEWER_SUITE)
-        driver_layer("newer", on_slurm=True)
+    with ThreadPoolExecutor(1) as other_core:
+        newer = other_core.submit(_prepare_newer_suite)
+        repositories()
+        for which in debian.driver_versions():
+            driver_layer(which)
+        if not slurm.obstacle():
+            driver_layer("newer", on_slurm=True)
+        newer.result()
 
 
 def up(name: str) -> None:

@@ -26,7 +26,7 @@ def cached(name: str, what: str, build: Callable[[Path], None], *inputs: str | P
             partial.mkdir()
             build(partial)
             partial.rename(folder)
-            say(f"done in {time.monotonic() - started:.0f} s")
+            say(f"{name} is done, in {time.monotonic() - started:.0f} s")
     return folder
 
 

@@ -1,8 +1,9 @@
-"""An Ansible callback that keeps the zipped modules in the folder that LAB_PAYLOADS names.
+"""An Ansible callback that makes the tests' many short runs cheaper, where LAB_PAYLOADS names a folder.
 
-Ansible builds them afresh for every run, which is half of what a short run costs.
+It keeps the zipped modules there, which Ansible would build afresh for every run, and collects no garbage.
 """
 
+import gc
 import os
 from pathlib import Path
 
@@ -17,4 +18,5 @@ class CallbackModule(CallbackBase):
 
     def v2_playbook_on_start(self, playbook: object) -> None:
         if os.environ.get("LAB_PAYLOADS"):
+            gc.disable()
             Path(constants.DEFAULT_LOCAL_TMP, "ansiballz_cache").symlink_to(os.environ["LAB_PAYLOADS"])
