@@ -46,7 +46,7 @@ from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils import _quick_start  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._interface import report
 from ..module_utils._interface.drain import master_access
 from ..module_utils._interface.specs import HOST_SPEC, MASTER_SPEC, SECRETS_SPEC

@@ -57,7 +57,7 @@ devices:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils import _quick_start  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._interface.component import run_component
 from ..module_utils._interface.specs import SPECS
 from ..module_utils._run.containers import plan

@@ -65,7 +65,7 @@ reboot_now:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils import _quick_start  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._interface.component import run_component
 from ..module_utils._interface.specs import SPECS
 from ..module_utils._run.devices import plan

@@ -69,7 +69,7 @@ layers_read:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils import _quick_start  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._model.error import FleetError
 from ..module_utils._model.host import plain
 from ..module_utils._model.version import parse_driver, parse_mesos

@@ -88,7 +88,7 @@ work:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils import _quick_start  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._apply.drain import Drain
 from ..module_utils._apply.drain_mesos import mesos_drain
 from ..module_utils._interface.drain import master_access, run_drain_module

@@ -102,7 +102,7 @@ driver_version:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils import _quick_start  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._interface import report, steps
 from ..module_utils._interface.specs import HOST_SPEC, ROLES, SECRETS_SPEC
 from ..module_utils._interface.survey import survey_host

@@ -48,7 +48,7 @@ work:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils import _quick_start  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._apply.drain_slurm import SlurmDrain
 from ..module_utils._interface.drain import run_drain_module
 from ..module_utils._interface.specs import DRAIN_SPEC

@@ -1,6 +1,6 @@
 """NVML through the host's own pynvml (the nvidia-ml-py package)."""
 
-import importlib
+import importlib.util
 from typing import Any, Dict, List, Optional
 
 from .._catalog.architectures import ARCHITECTURES
@@ -90,10 +90,7 @@ def _gpu(nvml: _Library, index: int) -> Optional[Gpu]:
 
 
 def _ask() -> Dict[str, Any]:
-    try:
-        pynvml = importlib.import_module("pynvml")
-    except ImportError:
-        raise Unanswered("pynvml (nvidia-ml-py) is not installed") from None
+    pynvml = importlib.import_module("pynvml")
     pynvml.nvmlInit()
     nvml = _Library(pynvml)
     cuda = nvml.get("SystemGetCudaDriverVersion")
@@ -107,6 +104,8 @@ def _ask() -> Dict[str, Any]:
 
 
 def read_report(deadline: Deadline) -> Report:
+    if not importlib.util.find_spec("pynvml"):
+        raise Unanswered("pynvml (nvidia-ml-py) is not installed")
     answer = call("NVML", _ask, deadline)
     gpus = tuple(
         Gpu(**gpu)._replace(mig_devices=tuple(MigDevice(**device) for device in gpu["mig_devices"]))

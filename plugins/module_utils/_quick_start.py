@@ -1,8 +1,11 @@
-"""Importing this halves the time that the rest of the collection takes to import on a host.
+"""Importing this first spares a module two costs of every run on a host.
 
 A module arrives as a zip file of sources, and zipimport compiles each of them twice: once only to learn its name.
+The garbage collector walks all that Ansible has imported, again and again, and several times more at the exit.
 """
 
+import atexit
+import gc
 import os
 import sys
 import zipimport
@@ -21,3 +24,6 @@ def _importer(path: str) -> _Importer:
 
 
 sys.path_hooks.insert(0, _importer)
+if hasattr(gc, "freeze"):  # from Python 3.7
+    gc.freeze()
+    atexit.register(gc.freeze)
