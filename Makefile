@@ -32,11 +32,11 @@ endif
 sample: $(INSTALLED)
 	@scripts/sample $(ARGS)
 
-# Two things at a time, wherever one would leave a core idle.
+# Several things at a time, wherever one would leave a core idle.
 test: setup
 	@$(MAKE) --jobs=2 lab _without_lab
 	@$(MAKE) hosts
-	@$(MAKE) --jobs=2 --output-sync=recurse _scenario_default _scenario_mesos _scenario_slurm _scenario_containers
+	@$(MAKE) --jobs=4 --output-sync=recurse _scenario_default _scenario_mesos _scenario_slurm _scenario_containers
 
 _without_lab:
 	@$(MAKE) --jobs=1 check controller
