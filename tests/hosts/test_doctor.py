@@ -49,9 +49,12 @@ def test_a_sick_fleet(boot, fleet, tmp_path):
     )
     locked.write("/dev/kmsg", "5,1,5,-;Loading of module with unavailable key is rejected\n")
     stuck.converge()
+    # Or the doctor could meet the agent during one of its attempts to start.
+    stuck.write("/run/systemd/system/mesos-agent.service.d/zz.conf", "[Service]\nRestartSec=1h\n")
     stuck.run(
         "echo 1 > /etc/mesos-agent/resources/gpus; echo 0 > /etc/mesos-agent/nvidia_gpu_devices; "
-        "systemctl restart mesos-agent; sleep 2"
+        "systemctl daemon-reload; systemctl restart mesos-agent; "
+        "timeout 60 sh -c 'until systemctl show -p SubState mesos-agent | grep -q auto-restart; do sleep 0.2; done'"
     )
 
     run, found = doctor(fleet, tmp_path, gpu_host_ignore_findings=["driver-unpinned", "uvm-missing"])
