@@ -140,7 +140,7 @@ def test_a_hang_ends_at_the_timeout(boot, fault, source):
         machine.run("cd /proc/driver/nvidia/gpus/0000:1b:00.0; rm information; mkfifo information")
     started = time.monotonic()
     facts = machine.facts(timeout=3)
-    assert time.monotonic() - started < 12
+    assert time.monotonic() - started < 9
     assert "timed out" in facts["probes"][source]["reason"]
     assert column(facts, "architecture") == ["turing"] * 2
     assert (column(facts, "status"), "gpu-unresponsive" in ids(facts)) == (["unresponsive"] * 2, True)
