@@ -55,7 +55,7 @@ options:
     default: 600
   outage_timeout:
     description:
-      - Seconds to keep trying while the API server does not answer.
+      - Seconds to keep trying while the API server does not answer or denies a right.
     type: int
     default: 300
 author: The gpufleet.nvidia maintainers (!UNKNOWN)

@@ -276,7 +276,12 @@ def test_a_token_that_is_renewed_and_a_brief_outage_go_unnoticed(site, rollout, 
         site.issue_token()
         time.sleep(15)  # the server remembers a good token for ten seconds
         site.head.run("systemctl stop kube-apiserver; sleep 5; systemctl start kube-apiserver")
+        # A server that starts denies all rights until it has loaded them. Here that is over too soon to rely on.
+        site.head.run("timeout 120 sh -c 'until kubectl get --raw /readyz; do sleep 0.5; done'")
+        site.kubectl("delete clusterrolebinding gpufleet")
         site.end("train")
+        time.sleep(15)
+        site.issue_token()
 
     run = rollout("upgrade", meanwhile=meanwhile, nvidia_driver_version=older)
     assert outcomes(run)["kube1"] == "upgraded", run.output

@@ -9,7 +9,7 @@ from ...module_utils._core.presence import Presence
 from ...module_utils._maintenance.messages import HostPlan
 from ...module_utils._maintenance.phases import JobKind
 from ...module_utils._maintenance.progress import Outcome
-from .._schedulers.interface import NoCluster, NodeDrain
+from .._schedulers.interface import Forbidden, NoCluster, NodeDrain
 from .._schedulers.patience import FIRST_CONTACT_SECONDS, Patience
 from .._schedulers.registry import Access
 
@@ -75,7 +75,8 @@ def with_cluster(
             return plan
         if is_required:
             return _ending(plan, Outcome.BLOCKED, str(problem))
-        is_long_gone = isinstance(problem, Unanswered) and access.cluster.is_ambient(access.options)
+        is_silent = isinstance(problem, Unanswered) and not isinstance(problem, Forbidden)
+        is_long_gone = is_silent and access.cluster.is_ambient(access.options)
         if not isinstance(problem, NoCluster) and not is_long_gone:
             return _ending(plan, Outcome.BLOCKED, f"{problem} To do without {title}, set gpu_host_scheduler: none.")
         warn(f"{problem} So {title} nodes are not drained, and only their GPU processes are waited for.")

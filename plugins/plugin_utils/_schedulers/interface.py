@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...module_utils._core.error import FleetError
+from ...module_utils._core.error import FleetError, Unanswered
 from ...module_utils._core.finding import Finding, Kind, first_few
 from ...module_utils._core.hold import DrainFacts, Hold
 from ...module_utils._core.interfaces import RunningJob, Service
@@ -16,6 +16,10 @@ from ...module_utils._core.presence import ClusterNode, Presence
 
 class NoCluster(FleetError):
     """This controller is not set up for a cluster that has the host."""
+
+
+class Forbidden(Unanswered):
+    """The cluster is there, and denies a right. That may pass: a server that starts has not yet loaded its rules."""
 
 
 class Remainder(NamedTuple):

@@ -18,7 +18,7 @@ import yaml
 from ansible import constants
 
 from ....module_utils._core.error import FleetError, Unanswered
-from ..interface import NoCluster
+from ..interface import Forbidden, NoCluster
 
 Document = dict[str, Any]
 
@@ -147,6 +147,8 @@ class Api:
         try:
             return self._attempt(what, *call, **keywords)
         except Rejected as rejection:
+            if rejection.code == HTTPStatus.FORBIDDEN:
+                raise Forbidden(str(rejection)) from None
             if not rejection.code or rejection.code in _PASSING or rejection.code >= HTTPStatus.INTERNAL_SERVER_ERROR:
                 raise Unanswered(str(rejection)) from None
             raise

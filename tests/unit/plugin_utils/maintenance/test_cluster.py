@@ -13,7 +13,12 @@ from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._maintenance.clust
     ClusterAway,
     ClusterRemote,
 )
-from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._schedulers.interface import Census, NoCluster, Remainder
+from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._schedulers.interface import (
+    Census,
+    Forbidden,
+    NoCluster,
+    Remainder,
+)
 from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._schedulers.registry import Access
 from kubernetes_cases import HERE
 from scripted_rollout import FAILS, REBOOT, Scene
@@ -23,6 +28,7 @@ RUNNING = Remainder(("a pod is running",))
 LEAVING = Remainder(("a pod is stopping",), is_leaving=True)
 AWAY = Unanswered("The server is away.")
 DENIED = FleetError("The token has expired.")
+FORBIDDEN = Forbidden("The user may not get nodes.")
 FOR_EVER = 1000
 _QUESTIONS = ("phase", "look", "wait", "NODE", "LOOK", "FACTS", "CENSUS", "WOULD_RESUME", "HEALTH_HOLD")
 _USUAL = {
@@ -177,6 +183,8 @@ MISSING = {"find": [NoCluster("There is no kubeconfig.")], "node": [NoCluster("T
         (PENDING, {"find": [DENIED]}, {}, False, "blocked", False, False),
         (PENDING, {"find": [AWAY] * FOR_EVER}, {}, False, "blocked", False, False),
         (PENDING, {"find": [AWAY] * FOR_EVER, "is_ambient": [True]}, {}, False, "pending", False, True),
+        (PENDING, {"find": [FORBIDDEN]}, {}, False, "pending", True, False),
+        (PENDING, {"find": [FORBIDDEN] * FOR_EVER, "is_ambient": [True]}, {}, False, "blocked", False, False),
         (PENDING, {"find": [DENIED]}, {}, True, "pending", False, True),
         (PENDING, {}, {"is_required": True}, True, "pending", True, False),
         (PENDING, {"find": [DENIED]}, {"is_declined": True}, False, "pending", False, False),

@@ -11,7 +11,7 @@ import yaml
 from ansible_collections.gpufleet.nvidia.plugins.module_utils._core.error import FleetError, Unanswered
 from ansible_collections.gpufleet.nvidia.plugins.module_utils._core.hold import Hold
 from ansible_collections.gpufleet.nvidia.plugins.module_utils._core.presence import ClusterNode
-from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._schedulers.interface import NoCluster
+from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._schedulers.interface import Forbidden, NoCluster
 from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._schedulers.kubernetes.api import Api
 from ansible_collections.gpufleet.nvidia.plugins.plugin_utils._schedulers.kubernetes.drain import KubernetesDrain
 from kubernetes_cases import HERE, node
@@ -62,7 +62,8 @@ def test_a_list_is_read_to_its_last_page(server):
     ("answers", "may_pass", "words"),
     [
         ([(401, {}), (401, {})], False, "does not accept the credentials"),
-        ([(403, {"message": "nodes is forbidden"})], False, "refused to show the node gpu1: nodes is forbidden."),
+        ([(403, {"message": "nodes is forbidden"})], True, "refused to show the node gpu1: nodes is forbidden."),
+        ([(422, {"message": "the patch is invalid"})], False, "the patch is invalid"),
         ([(429, {})], True, "Too Many Requests"),
         ([(500, {"message": "etcdserver: leader changed"})], True, "leader changed"),
         ([(502, b"<html>")], True, "Bad Gateway"),
@@ -75,6 +76,23 @@ def test_a_fault_is_named(server, answers, may_pass, words):
     assert isinstance(raised.value, Unanswered) is may_pass
     assert words in str(raised.value)
     assert TOKEN not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda api: api.node("gpu1"),
+        lambda api: list(api.nodes()),
+        lambda api: list(api.pods("gpu1")),
+        lambda api: list(api.pods("gpu1", may_be_stale=True)),
+        lambda api: list(api.daemon_sets()),
+        lambda api: api.patch_node("gpu1", {}),
+        lambda api: api.may("get", "", "nodes"),
+    ],
+)
+def test_a_denial_is_told_from_silence(server, call):
+    with pytest.raises(Forbidden, match="no such right"):
+        call(api_of(server, (403, {"message": "no such right"})))
 
 
 def test_a_renewed_token_is_taken_up(server):
