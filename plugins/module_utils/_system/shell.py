@@ -42,5 +42,6 @@ def check(argv: Sequence[str], proxy: Optional[str] = None, timeout: Optional[fl
     if output.status:
         is_start = argv[0] == "systemctl" and argv[1] in ("start", "restart")
         log = f"\n{journal_for_message(argv[-1])}" if is_start else ""
-        raise FleetError(f"`{' '.join(argv)}` ended with status {output.status}:\n{tail(output.text)}{log}")
+        said = tail(output.text) or "It printed nothing."
+        raise FleetError(f"`{' '.join(argv)}` ended with status {output.status}:\n{said}{log}")
     return output.text
