@@ -55,10 +55,14 @@ class HostEntry:
         return self.outcome in SUCCESS.values()
 
     @property
+    def is_counted_on(self) -> bool:
+        """To take work after its turn. What an earlier run left out of service comes back, as does what is repaired."""
+        return not self.plan.is_down or self.is_begun or self.is_repair
+
+    @property
     def is_retired(self) -> bool:
         """It is uninstalled and stays drained, and the rollout had counted on getting it back."""
-        was_counted_on = self.is_begun or not self.plan.is_down
-        return self.outcome is Outcome.UNINSTALLED and self.stays_drained and was_counted_on
+        return self.outcome is Outcome.UNINSTALLED and self.stays_drained and self.is_counted_on
 
     @property
     def stops(self) -> bool:

@@ -39,8 +39,8 @@ def join(name: str, entry: HostEntry, ledger: Ledger) -> None:
         ledger.to_do += 1
     if entry.plan.is_down:
         ledger.down.add(name)
-    # What an earlier run left out of service comes back first, and so makes room. So does a host that is repaired.
-    if entry.plan.is_down and not ((entry.is_begun or entry.is_repair) and entry.is_pending):
+    makes_room = entry.is_pending and entry.is_counted_on
+    if entry.plan.is_down and not makes_room:
         ledger.down_at_start += 1
 
 
