@@ -19,7 +19,7 @@ from .hosts import playbook_costs, sample_facts, scaling
 from .image import image_costs
 from .meter import measure
 from .rollout import rollout_costs
-from .rollout_packages import bare_host_costs, compiling_host_costs, outage_costs
+from .rollout_packages import bare_host_costs, compiling_host_costs, compiling_outage_costs, outage_costs
 from .rollout_window import window_costs
 from .summary import summary_costs
 
@@ -30,6 +30,7 @@ _ON_THEIR_OWN: dict[str, Callable[[Path], Any]] = {
     "bare_host": bare_host_costs,
     "compiling_host": compiling_host_costs,
     "outage": outage_costs,
+    "compiling_outage": compiling_outage_costs,
     "window": window_costs,
     "rollout": rollout_costs,
 }

@@ -68,29 +68,47 @@ def bare_host_costs(folder: Path, rounds: int = 3) -> dict[str, Any]:
         return figures | {"ansible_ping_s": spread(measure(ping, folder, {})[0].wall for __ in range(rounds))}
 
 
-def compiling_host_costs(folder: Path) -> dict[str, Any]:
-    """The same where DKMS really compiles the module, as on a real host. That takes minutes, so it is done once."""
+def compiling_host_costs(folder: Path, rounds: int = 3) -> dict[str, Any]:
+    """The same where DKMS really compiles the module, as on a real host."""
     say("measuring the way from a bare host to one that takes jobs, with a real compile")
     with Fleet("bench-install") as fleet:
-        return _figures("converge", [_install(fleet, folder, compiles=True)])
+        return _figures("converge", [_install(fleet, folder, compiles=True) for __ in range(rounds)])
 
 
-def _upgrade(fleet: Fleet, folder: Path) -> tuple[float, float]:
-    host, twin = fleet.add(slurm_node("host", driver="newer"), slurm_node("twin", driver="newer"))
+def _slurm_twins(fleet: Fleet, folder: Path, **keywords: Any) -> tuple[Host, Host]:
+    host, twin = fleet.add(slurm_node("host", **keywords), slurm_node("twin", **keywords))
     play(fleet, folder, "converge")
+    twin.run(f"{_OPEN_SOURCES}; rm -f /etc/apt/preferences.d/*")
+    return host, twin
+
+
+def _upgrade(fleet: Fleet, folder: Path, host: Host, twin: Host, driver: str) -> tuple[float, float]:
     before, started = _packages(host), time.time()
-    play(fleet, folder, "upgrade", "--limit=host", nvidia_driver_version=debian.driver_versions()["older"])
+    play(fleet, folder, "upgrade", "--limit=host", nvidia_driver_version=debian.driver_versions()[driver])
     outage = outages(host, started)["host"]
     changed = " ".join(sorted(_packages(host) - before))
-    twin.run(f"{_OPEN_SOURCES}; rm -f /etc/apt/preferences.d/*; mkdir /var/tmp/new; cd $_; apt-get download {changed}")
+    twin.run(f"rm -rf /var/tmp/new; mkdir /var/tmp/new; cd $_; apt-get download {changed}")
     plain = _seconds(twin, f"{_INSTALL} /var/tmp/new/*.deb; {_UNLOAD}; {_LOAD}")
     _check_twins(host, twin)
-    fleet.remove([host, twin])
     return outage.resumed - outage.drained, plain
 
 
 def outage_costs(folder: Path, rounds: int = 3) -> dict[str, Any]:
     """From the drain of an idle Slurm node to its resume. Both hosts have fetched their packages before."""
     say("measuring how long an idle host is out of service in an upgrade")
+    pairs = []
     with Fleet("bench-outage") as fleet:
-        return _figures("out_of_service", [_upgrade(fleet, folder) for __ in range(rounds)])
+        for __ in range(rounds):
+            host, twin = _slurm_twins(fleet, folder, driver="newer")
+            pairs.append(_upgrade(fleet, folder, host, twin, "older"))
+            fleet.remove([host, twin])
+    return _figures("out_of_service", pairs)
+
+
+def compiling_outage_costs(folder: Path) -> dict[str, Any]:
+    """The same with a real compile. The hosts change back and forth, since new ones would each need a further one."""
+    say("measuring how long an idle host is out of service in an upgrade, with a real compile")
+    with Fleet("bench-outage") as fleet:
+        host, twin = _slurm_twins(fleet, folder, real_dkms=True)
+        pairs = [_upgrade(fleet, folder, host, twin, driver) for driver in ("older", "newer", "older")]
+    return _figures("out_of_service", pairs)
