@@ -2,6 +2,7 @@
 # Real Podman and Docker, on a host whose minors are out of order. The side effects change the driver, then reboot.
 scenario:
   test_sequence:
+    - destroy
     - create
     - converge
     - idempotence

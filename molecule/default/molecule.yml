@@ -1,3 +1,3 @@
 ---
 scenario:
-  test_sequence: [create, prepare, converge, idempotence, verify, side_effect, verify, idempotence, destroy]
+  test_sequence: [destroy, create, prepare, converge, idempotence, verify, side_effect, verify, idempotence, destroy]

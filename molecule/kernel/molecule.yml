@@ -2,6 +2,7 @@
 # A virtual machine with a real kernel. Emulated, it is slow, so `make test` leaves it out.
 scenario:
   test_sequence:
+    - destroy
     - create
     - prepare
     - converge

@@ -2,6 +2,7 @@
 # A node of a real Slurm cluster is repartitioned, rebooted and given another driver, while jobs run on the other node.
 scenario:
   test_sequence:
+    - destroy
     - create
     - converge
     - side_effect repartition.yml

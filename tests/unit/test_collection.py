@@ -94,3 +94,9 @@ def test_no_expression_is_of_a_kind_that_reads_badly():
 
     trees = {path: ast.parse(path.read_text()) for path in PROJECT.glob("plugins/**/*.py")}
     assert [f"{path}:{node.lineno}" for path, tree in trees.items() for node in ast.walk(tree) if is_clever(node)] == []
+
+
+@pytest.mark.parametrize("path", list(PROJECT.glob("molecule/*/molecule.yml")), ids=lambda path: path.parent.name)
+def test_a_scenario_begins_afresh(path):
+    """After an interrupted run Molecule would skip `create`, and every play would pass for lack of hosts."""
+    assert yaml.safe_load(path.read_text())["scenario"]["test_sequence"][:2] == ["destroy", "create"]
