@@ -277,7 +277,7 @@ def test_a_token_that_is_renewed_and_a_brief_outage_go_unnoticed(site, rollout, 
         time.sleep(15)  # the server remembers a good token for ten seconds
         site.head.run("systemctl stop kube-apiserver; sleep 5; systemctl start kube-apiserver")
         # A server that starts denies all rights until it has loaded them. Here that is over too soon to rely on.
-        site.head.run("timeout 120 sh -c 'until kubectl get --raw /readyz; do sleep 0.5; done'")
+        site.head.run(kubernetes.AWAIT_API_SERVER)
         site.kubectl("delete clusterrolebinding gpufleet")
         site.end("train")
         time.sleep(15)

@@ -14,6 +14,7 @@ from .spec import HostSpec, Software, gpus
 
 HEAD = "head"
 CERTIFICATE = "/var/lib/kubernetes/apiserver.crt"
+AWAIT_API_SERVER = "timeout 120 sh -c 'until kubectl get --raw /readyz; do sleep 0.5; done'"
 _VERSION = "1.34.3"
 _BIN = "/opt/kubernetes/bin"
 _KUBECONFIG = "/etc/kubernetes/admin.conf"
@@ -151,9 +152,9 @@ class ControlPlane(_Member):
         }
 
     def first_boot(self, spec: HostSpec) -> str:
-        return """
+        return f"""
             systemctl enable --now kube-apiserver
-            timeout 120 sh -c 'until kubectl get --raw /readyz; do sleep 0.5; done'
+            {AWAIT_API_SERVER}
             systemctl enable --now kube-scheduler kube-controller-manager
         """
 

@@ -35,14 +35,25 @@ def test_host_code_parses_as_python_3_6():
         assert not imported & {"__future__", "dataclasses"}, path
 
 
-@pytest.mark.parametrize(
+each_scenario = pytest.mark.parametrize(
     "folder", [path.parent for path in PROJECT.glob("molecule/*/molecule.yml")], ids=lambda f: f.name
 )
+
+
+def sequence_of(folder):
+    return yaml.safe_load((folder / "molecule.yml").read_text())["scenario"]["test_sequence"]
+
+
+@each_scenario
+def test_a_scenario_begins_afresh(folder):
+    """After an interrupted run Molecule would skip `create`, and every play would pass for lack of hosts."""
+    assert sequence_of(folder)[:2] == ["destroy", "create"]
+
+
+@each_scenario
 def test_no_step_of_a_scenario_is_skipped(folder):
     """Molecule passes a step without running it if STEP.yml is missing, even where the step names another playbook."""
-    steps = [
-        step.split() for step in yaml.safe_load((folder / "molecule.yml").read_text())["scenario"]["test_sequence"]
-    ]
+    steps = [step.split() for step in sequence_of(folder)]
     needed = {f"{step[0]}.yml" for step in steps if step[0] not in ("create", "idempotence", "destroy")}
     needed |= {playbook for step in steps for playbook in step[1:]}
     assert [name for name in needed if not (folder / name).exists()] == []
@@ -94,9 +105,3 @@ def test_no_expression_is_of_a_kind_that_reads_badly():
 
     trees = {path: ast.parse(path.read_text()) for path in PROJECT.glob("plugins/**/*.py")}
     assert [f"{path}:{node.lineno}" for path, tree in trees.items() for node in ast.walk(tree) if is_clever(node)] == []
-
-
-@pytest.mark.parametrize("path", list(PROJECT.glob("molecule/*/molecule.yml")), ids=lambda path: path.parent.name)
-def test_a_scenario_begins_afresh(path):
-    """After an interrupted run Molecule would skip `create`, and every play would pass for lack of hosts."""
-    assert yaml.safe_load(path.read_text())["scenario"]["test_sequence"][:2] == ["destroy", "create"]
